@@ -1,0 +1,131 @@
+"""Config files and stable hashes from Python recipes, with or without Sisyphus.
+
+Names load on first use: importing Sisyphus executes ``./settings.py``, and i6_core takes most of a second.
+"""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from i6_serialization.delayed.binding import Delayed as Delayed
+    from i6_serialization.delayed.binding import DelayedAdd as DelayedAdd
+    from i6_serialization.delayed.binding import DelayedBase as DelayedBase
+    from i6_serialization.delayed.binding import DelayedFallback as DelayedFallback
+    from i6_serialization.delayed.binding import DelayedFloorDiv as DelayedFloorDiv
+    from i6_serialization.delayed.binding import DelayedFormat as DelayedFormat
+    from i6_serialization.delayed.binding import DelayedFunction as DelayedFunction
+    from i6_serialization.delayed.binding import DelayedFunctionBase as DelayedFunctionBase
+    from i6_serialization.delayed.binding import DelayedFunctionV2 as DelayedFunctionV2
+    from i6_serialization.delayed.binding import DelayedGetItem as DelayedGetItem
+    from i6_serialization.delayed.binding import DelayedJoin as DelayedJoin
+    from i6_serialization.delayed.binding import DelayedMod as DelayedMod
+    from i6_serialization.delayed.binding import DelayedMul as DelayedMul
+    from i6_serialization.delayed.binding import DelayedPow as DelayedPow
+    from i6_serialization.delayed.binding import DelayedReplace as DelayedReplace
+    from i6_serialization.delayed.binding import DelayedRound as DelayedRound
+    from i6_serialization.delayed.binding import DelayedSlice as DelayedSlice
+    from i6_serialization.delayed.binding import DelayedSub as DelayedSub
+    from i6_serialization.delayed.binding import DelayedTrueDiv as DelayedTrueDiv
+    from i6_serialization.delayed.binding import Path as Path
+    from i6_serialization.delayed.binding import Variable as Variable
+    from i6_serialization.delayed.binding import VariableNotSet as VariableNotSet
+    from i6_serialization.delayed.resolve import instanciate_delayed as instanciate_delayed
+    from i6_serialization.delayed.resolve import try_get as try_get
+    from i6_serialization.delayed.steering import ByContent as ByContent
+    from i6_serialization.delayed.steering import HashAs as HashAs
+    from i6_serialization.delayed.steering import Unhashed as Unhashed
+    from i6_serialization.emit.forms import Constructor as Constructor
+    from i6_serialization.emit.registry import register as register
+    from i6_serialization.emit.writer import to_python as to_python
+    from i6_serialization.errors import ArgumentError as ArgumentError
+    from i6_serialization.errors import LimitError as LimitError
+    from i6_serialization.errors import SerializationError as SerializationError
+    from i6_serialization.errors import SourceError as SourceError
+    from i6_serialization.errors import TargetError as TargetError
+    from i6_serialization.errors import UnstableHashError as UnstableHashError
+    from i6_serialization.errors import WeightsWarning as WeightsWarning
+    from i6_serialization.hashing.content import content_hash as content_hash
+    from i6_serialization.hashing.encode import short_hash as short_hash
+    from i6_serialization.hashing.encode import short_hashes as short_hashes
+    from i6_serialization.hashing.encode import sis_hash_helper as sis_hash_helper
+    from i6_serialization.hashing.steering import added_later as added_later
+    from i6_serialization.hashing.steering import moved_from as moved_from
+    from i6_serialization.hashing.steering import unhashed_fields as unhashed_fields
+    from i6_serialization.objects.assign import Assign as Assign
+    from i6_serialization.objects.base import SerializerObject as SerializerObject
+    from i6_serialization.objects.base import _NonhashedSerializerObject as _NonhashedSerializerObject
+    from i6_serialization.objects.call import Call as Call
+    from i6_serialization.objects.code import CodeFromFile as CodeFromFile
+    from i6_serialization.objects.code import ExplicitHash as ExplicitHash
+    from i6_serialization.objects.code import NonhashedCode as NonhashedCode
+    from i6_serialization.objects.code import NonhashedCodeFromFile as NonhashedCodeFromFile
+    from i6_serialization.objects.collection import Collection as Collection
+    from i6_serialization.objects.function import CodeFromFunction as CodeFromFunction
+    from i6_serialization.objects.imports import CallImport as CallImport
+    from i6_serialization.objects.imports import ExternalImport as ExternalImport
+    from i6_serialization.objects.imports import Import as Import
+    from i6_serialization.objects.imports import PartialImport as PartialImport
+    from i6_serialization.objects.model_config import (
+        build_config_constructor_serializers as build_config_constructor_serializers,
+    )
+    from i6_serialization.objects.model_config import (
+        build_i6_models_config_constructor_serializers as build_i6_models_config_constructor_serializers,
+    )
+    from i6_serialization.objects.pytorch import PyTorchModel as PyTorchModel
+    from i6_serialization.objects.pytorch import TorchCollection as TorchCollection
+    from i6_serialization.objects.snippets import (
+        PythonCacheManagerFunctionNonhashedCode as PythonCacheManagerFunctionNonhashedCode,
+    )
+    from i6_serialization.objects.snippets import (
+        PythonEnlargeStackWorkaroundNonhashedCode as PythonEnlargeStackWorkaroundNonhashedCode,
+    )
+    from i6_serialization.objects.snippets import PythonModelineNonhashedCode as PythonModelineNonhashedCode
+    from i6_serialization.returnn.binding import CodeWrapper as CodeWrapper
+    from i6_serialization.returnn.config import ReturnnConfig as ReturnnConfig
+    from i6_serialization.returnn.config import ReturnnConfigV2 as ReturnnConfigV2
+
+_NAMES_BY_MODULE = {
+    "errors": ("ArgumentError LimitError SerializationError SourceError TargetError UnstableHashError WeightsWarning"),
+    "hashing.encode": "short_hash short_hashes sis_hash_helper",
+    "hashing.content": "content_hash",
+    "hashing.steering": "added_later moved_from unhashed_fields",
+    "delayed.binding": (
+        "Delayed DelayedAdd DelayedBase DelayedFallback DelayedFloorDiv DelayedFormat DelayedFunction "
+        "DelayedFunctionBase DelayedFunctionV2 DelayedGetItem DelayedJoin DelayedMod DelayedMul DelayedPow "
+        "DelayedReplace DelayedRound DelayedSlice DelayedSub DelayedTrueDiv Path Variable VariableNotSet"
+    ),
+    "delayed.resolve": "instanciate_delayed try_get",
+    "delayed.steering": "ByContent HashAs Unhashed",
+    "emit.forms": "Constructor",
+    "emit.registry": "register",
+    "emit.writer": "to_python",
+    "objects.base": "SerializerObject _NonhashedSerializerObject",
+    "objects.collection": "Collection",
+    "objects.imports": "CallImport ExternalImport Import PartialImport",
+    "objects.code": "CodeFromFile ExplicitHash NonhashedCode NonhashedCodeFromFile",
+    "objects.function": "CodeFromFunction",
+    "objects.call": "Call",
+    "objects.assign": "Assign",
+    "objects.snippets": (
+        "PythonCacheManagerFunctionNonhashedCode PythonEnlargeStackWorkaroundNonhashedCode PythonModelineNonhashedCode"
+    ),
+    "objects.pytorch": "PyTorchModel TorchCollection",
+    "objects.model_config": "build_config_constructor_serializers build_i6_models_config_constructor_serializers",
+    "returnn.binding": "CodeWrapper",
+    "returnn.config": "ReturnnConfig ReturnnConfigV2",
+}
+_MODULE_OF = {name: module for module, names in _NAMES_BY_MODULE.items() for name in names.split()}
+
+__all__ = sorted(name for name in _MODULE_OF if not name.startswith("_"))
+
+if not TYPE_CHECKING:  # or type checkers would accept any name
+
+    def __getattr__(name: str) -> Any:
+        if name not in _MODULE_OF:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        value = globals()[name] = getattr(importlib.import_module(f"{__name__}.{_MODULE_OF[name]}"), name)
+        return value
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *_MODULE_OF})

@@ -1,0 +1,1 @@
+"""The ``i6-serialization`` command, one module for each subcommand."""

@@ -1,0 +1,29 @@
+"""The errors and warnings that several parts of the package share."""
+
+
+class SerializationError(Exception):
+    """Root of this package's errors. Raised itself for a value that cannot be written as Python."""
+
+
+class ArgumentError(SerializationError, ValueError):
+    """An argument is wrong or contradicts another one."""
+
+
+class UnstableHashError(SerializationError):
+    """A value has no hash that would be the same in the next process."""
+
+
+class LimitError(SerializationError):
+    """An input is larger or more deeply nested than the stated limit."""
+
+
+class SourceError(SerializationError):
+    """The source text of a function or class cannot be found."""
+
+
+class TargetError(SerializationError):
+    """A command's ``FILE.py:NAME`` or ``package.module:NAME`` does not lead to configs."""
+
+
+class WeightsWarning(UserWarning):
+    """A module is written without weights that may have been trained."""

@@ -1,0 +1,94 @@
+"""Where a function, class or module can be imported from."""
+
+from __future__ import annotations
+
+import functools
+import importlib.util
+import os
+import site
+import sys
+import sysconfig
+from typing import Any
+
+_MISSING = object()
+
+
+def look_up(module: str, qualname: str) -> Any:
+    """Return what ``qualname`` leads to in an already imported module, or a value equal to nothing."""
+    found: Any = sys.modules.get(module, _MISSING)
+    for name in qualname.split("."):
+        found = getattr(found, name, _MISSING)
+    return found
+
+
+def import_path(obj: Any) -> tuple[str, str] | None:
+    """Return the module and qualified name under which another process finds ``obj``, if there are any."""
+    module, qualname = getattr(obj, "__module__", None), getattr(obj, "__qualname__", None)
+    if not isinstance(module, str) or not isinstance(qualname, str) or module in ("__main__", "__mp_main__"):
+        return None
+    for name in (qualname, qualname.rpartition(".")[2]):  # C functions may name a class that is not exported
+        if look_up(module, name) is obj:
+            return module, name
+    return None
+
+
+def public_home(module: str, qualname: str) -> str:
+    """Return the shortest public module that offers the same object as ``module`` does.
+
+    >>> import json
+    >>> public_home("json.decoder", "JSONDecoder")
+    'json'
+    """
+    name = qualname.partition(".")[0]
+    obj = look_up(module, name)
+    if obj is _MISSING:
+        return module
+    parts = module.split(".")
+    candidates = [".".join(parts[:length]) for length in range(1, len(parts))]
+    if module.startswith("_") and module in sys.stdlib_module_names:
+        candidates.append(module.lstrip("_"))
+    elif module in ("posix", "posixpath", "genericpath"):
+        candidates += ["os", "os.path"]
+    elif module.startswith("torch._C"):
+        candidates += ["torch.nn.functional", "torch.linalg", "torch.special", "torch.fft"]
+    for candidate in candidates:
+        # vars() and not getattr(): a lazy package would import or warn.
+        if getattr(sys.modules.get(candidate), "__dict__", {}).get(name, _MISSING) is obj:
+            return candidate
+    return module
+
+
+@functools.cache
+def _installation_folders() -> tuple[str, ...]:
+    folders = [sysconfig.get_path(name) for name in ("stdlib", "platstdlib", "purelib", "platlib")]
+    folders += [*site.getsitepackages(), site.getusersitepackages()]
+    return tuple({os.path.join(spell(folder), "") for folder in folders for spell in (str, os.path.realpath)})
+
+
+def is_installed_path(path: str) -> bool:
+    """Tell whether a file or folder belongs to the standard library or to an installed package."""
+    return os.path.join(path, "").startswith(_installation_folders())
+
+
+def import_roots(module: str) -> list[str]:
+    """Return the folders that ``sys.path`` needs for importing ``module``; none if it is installed or unknown.
+
+    Nothing is imported. An editable install counts as the user's own code.
+    """
+    package = module.partition(".")[0]
+    if package in sys.stdlib_module_names and package not in sys.modules:
+        return []
+    if package in sys.modules:
+        attributes = getattr(sys.modules[package], "__dict__", {})
+        folders, file = attributes.get("__path__"), attributes.get("__file__")
+    elif (spec := importlib.util.find_spec(package)) is not None:
+        folders, file = spec.submodule_search_locations, spec.origin if spec.has_location else None
+    else:
+        return []
+    places = list(folders or ()) or ([file] if file else [])
+    return list(dict.fromkeys(os.path.dirname(os.path.abspath(p)) for p in places if not is_installed_path(p)))
+
+
+def is_installed(module: str) -> bool:
+    """Tell whether ``module`` comes with Python or from an installed package, and so is not the user's own code."""
+    return module not in ("__main__", "__mp_main__") and not import_roots(module)

@@ -1,0 +1,21 @@
+import os
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from tests.support import REFERENCE
+
+# This process tests the stand-alone classes; Sisyphus's are tested in subprocesses (see support.run_python).
+os.environ["I6_SERIALIZATION_STANDALONE"] = "1"
+
+collect_ignore = ["vectors"]
+
+settings.register_profile(
+    "seeded", derandomize=True, database=None, deadline=None, max_examples=100, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("reference") and not REFERENCE:
+        pytest.skip("I6_REFERENCE does not name a folder with sisyphus, i6_core and i6_experiments")
