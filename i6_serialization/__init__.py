@@ -83,6 +83,9 @@ if TYPE_CHECKING:
     from i6_serialization.returnn.binding import CodeWrapper as CodeWrapper
     from i6_serialization.returnn.config import ReturnnConfig as ReturnnConfig
     from i6_serialization.returnn.config import ReturnnConfigV2 as ReturnnConfigV2
+    from i6_serialization.sweep.errors import ExceptionAsContinue as ExceptionAsContinue
+    from i6_serialization.sweep.errors import ReplayError as ReplayError
+    from i6_serialization.sweep.errors import SweepError as SweepError
 
 _NAMES_BY_MODULE = {
     "errors": ("ArgumentError LimitError SerializationError SourceError TargetError UnstableHashError WeightsWarning"),
@@ -113,6 +116,7 @@ _NAMES_BY_MODULE = {
     "objects.model_config": "build_config_constructor_serializers build_i6_models_config_constructor_serializers",
     "returnn.binding": "CodeWrapper",
     "returnn.config": "ReturnnConfig ReturnnConfigV2",
+    "sweep.errors": "ExceptionAsContinue ReplayError SweepError",
 }
 _MODULE_OF = {name: module for module, names in _NAMES_BY_MODULE.items() for name in names.split()}
 
