@@ -86,6 +86,10 @@ if TYPE_CHECKING:
     from i6_serialization.sweep.errors import ExceptionAsContinue as ExceptionAsContinue
     from i6_serialization.sweep.errors import ReplayError as ReplayError
     from i6_serialization.sweep.errors import SweepError as SweepError
+    from i6_serialization.sweep.generator import Generator as Generator
+    from i6_serialization.sweep.generator import generator as generator
+    from i6_serialization.sweep.generator import get_generator_by_name as get_generator_by_name
+    from i6_serialization.sweep.generator import get_group_by_name as get_group_by_name
 
 _NAMES_BY_MODULE = {
     "errors": ("ArgumentError LimitError SerializationError SourceError TargetError UnstableHashError WeightsWarning"),
@@ -117,6 +121,7 @@ _NAMES_BY_MODULE = {
     "returnn.binding": "CodeWrapper",
     "returnn.config": "ReturnnConfig ReturnnConfigV2",
     "sweep.errors": "ExceptionAsContinue ReplayError SweepError",
+    "sweep.generator": "Generator generator get_generator_by_name get_group_by_name",
 }
 _MODULE_OF = {name: module for module, names in _NAMES_BY_MODULE.items() for name in names.split()}
 
