@@ -90,6 +90,12 @@ if TYPE_CHECKING:
     from i6_serialization.sweep.generator import generator as generator
     from i6_serialization.sweep.generator import get_generator_by_name as get_generator_by_name
     from i6_serialization.sweep.generator import get_group_by_name as get_group_by_name
+    from i6_serialization.sweep.operators import OrderedSubset as OrderedSubset
+    from i6_serialization.sweep.operators import Product as Product
+    from i6_serialization.sweep.operators import Select as Select
+    from i6_serialization.sweep.operators import Sequence as Sequence
+    from i6_serialization.sweep.operators import Subset as Subset
+    from i6_serialization.sweep.operators import stub as stub
 
 _NAMES_BY_MODULE = {
     "errors": ("ArgumentError LimitError SerializationError SourceError TargetError UnstableHashError WeightsWarning"),
@@ -122,6 +128,7 @@ _NAMES_BY_MODULE = {
     "returnn.config": "ReturnnConfig ReturnnConfigV2",
     "sweep.errors": "ExceptionAsContinue ReplayError SweepError",
     "sweep.generator": "Generator generator get_generator_by_name get_group_by_name",
+    "sweep.operators": "OrderedSubset Product Select Sequence Subset stub",
 }
 _MODULE_OF = {name: module for module, names in _NAMES_BY_MODULE.items() for name in names.split()}
 
