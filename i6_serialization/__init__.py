@@ -96,6 +96,9 @@ if TYPE_CHECKING:
     from i6_serialization.sweep.operators import Sequence as Sequence
     from i6_serialization.sweep.operators import Subset as Subset
     from i6_serialization.sweep.operators import stub as stub
+    from i6_serialization.sweep.strategy import Strategy as Strategy
+    from i6_serialization.sweep.strategy import method as method
+    from i6_serialization.sweep.strategy import operator as operator
 
 _NAMES_BY_MODULE = {
     "errors": ("ArgumentError LimitError SerializationError SourceError TargetError UnstableHashError WeightsWarning"),
@@ -129,6 +132,7 @@ _NAMES_BY_MODULE = {
     "sweep.errors": "ExceptionAsContinue ReplayError SweepError",
     "sweep.generator": "Generator generator get_generator_by_name get_group_by_name",
     "sweep.operators": "OrderedSubset Product Select Sequence Subset stub",
+    "sweep.strategy": "Strategy method operator",
 }
 _MODULE_OF = {name: module for module, names in _NAMES_BY_MODULE.items() for name in names.split()}
 
