@@ -83,6 +83,7 @@ if TYPE_CHECKING:
     from i6_serialization.returnn.binding import CodeWrapper as CodeWrapper
     from i6_serialization.returnn.config import ReturnnConfig as ReturnnConfig
     from i6_serialization.returnn.config import ReturnnConfigV2 as ReturnnConfigV2
+    from i6_serialization.sweep.depth_first import DfsStrategy as DfsStrategy
     from i6_serialization.sweep.errors import ExceptionAsContinue as ExceptionAsContinue
     from i6_serialization.sweep.errors import ReplayError as ReplayError
     from i6_serialization.sweep.errors import SweepError as SweepError
@@ -133,6 +134,7 @@ _NAMES_BY_MODULE = {
     "sweep.generator": "Generator generator get_generator_by_name get_group_by_name",
     "sweep.operators": "OrderedSubset Product Select Sequence Subset stub",
     "sweep.strategy": "Strategy method operator",
+    "sweep.depth_first": "DfsStrategy",
 }
 _MODULE_OF = {name: module for module, names in _NAMES_BY_MODULE.items() for name in names.split()}
 
