@@ -97,6 +97,7 @@ if TYPE_CHECKING:
     from i6_serialization.sweep.operators import Sequence as Sequence
     from i6_serialization.sweep.operators import Subset as Subset
     from i6_serialization.sweep.operators import stub as stub
+    from i6_serialization.sweep.randomized import RandStrategy as RandStrategy
     from i6_serialization.sweep.strategy import Strategy as Strategy
     from i6_serialization.sweep.strategy import method as method
     from i6_serialization.sweep.strategy import operator as operator
@@ -135,6 +136,7 @@ _NAMES_BY_MODULE = {
     "sweep.operators": "OrderedSubset Product Select Sequence Subset stub",
     "sweep.strategy": "Strategy method operator",
     "sweep.depth_first": "DfsStrategy",
+    "sweep.randomized": "RandStrategy",
 }
 _MODULE_OF = {name: module for module, names in _NAMES_BY_MODULE.items() for name in names.split()}
 
