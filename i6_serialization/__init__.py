@@ -91,6 +91,8 @@ if TYPE_CHECKING:
     from i6_serialization.sweep.generator import generator as generator
     from i6_serialization.sweep.generator import get_generator_by_name as get_generator_by_name
     from i6_serialization.sweep.generator import get_group_by_name as get_group_by_name
+    from i6_serialization.sweep.hooks import GeneratorModel as GeneratorModel
+    from i6_serialization.sweep.hooks import Hook as Hook
     from i6_serialization.sweep.operators import OrderedSubset as OrderedSubset
     from i6_serialization.sweep.operators import Product as Product
     from i6_serialization.sweep.operators import Select as Select
@@ -137,6 +139,7 @@ _NAMES_BY_MODULE = {
     "sweep.strategy": "Strategy method operator",
     "sweep.depth_first": "DfsStrategy",
     "sweep.randomized": "RandStrategy",
+    "sweep.hooks": "GeneratorModel Hook",
 }
 _MODULE_OF = {name: module for module, names in _NAMES_BY_MODULE.items() for name in names.split()}
 
