@@ -103,6 +103,9 @@ if TYPE_CHECKING:
     from i6_serialization.sweep.strategy import Strategy as Strategy
     from i6_serialization.sweep.strategy import method as method
     from i6_serialization.sweep.strategy import operator as operator
+    from i6_serialization.sweep.tracing import GeneratorTrace as GeneratorTrace
+    from i6_serialization.sweep.tracing import OpInfo as OpInfo
+    from i6_serialization.sweep.tracing import OpTrace as OpTrace
 
 _NAMES_BY_MODULE = {
     "errors": ("ArgumentError LimitError SerializationError SourceError TargetError UnstableHashError WeightsWarning"),
@@ -140,6 +143,7 @@ _NAMES_BY_MODULE = {
     "sweep.depth_first": "DfsStrategy",
     "sweep.randomized": "RandStrategy",
     "sweep.hooks": "GeneratorModel Hook",
+    "sweep.tracing": "GeneratorTrace OpInfo OpTrace",
 }
 _MODULE_OF = {name: module for module, names in _NAMES_BY_MODULE.items() for name in names.split()}
 
