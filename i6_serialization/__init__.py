@@ -93,6 +93,7 @@ if TYPE_CHECKING:
     from i6_serialization.sweep.generator import get_group_by_name as get_group_by_name
     from i6_serialization.sweep.hooks import GeneratorModel as GeneratorModel
     from i6_serialization.sweep.hooks import Hook as Hook
+    from i6_serialization.sweep.naming import named_results as named_results
     from i6_serialization.sweep.operators import OrderedSubset as OrderedSubset
     from i6_serialization.sweep.operators import Product as Product
     from i6_serialization.sweep.operators import Select as Select
@@ -144,6 +145,7 @@ _NAMES_BY_MODULE = {
     "sweep.randomized": "RandStrategy",
     "sweep.hooks": "GeneratorModel Hook",
     "sweep.tracing": "GeneratorTrace OpInfo OpTrace",
+    "sweep.naming": "named_results",
 }
 _MODULE_OF = {name: module for module, names in _NAMES_BY_MODULE.items() for name in names.split()}
 
