@@ -27,3 +27,8 @@ class TargetError(SerializationError):
 
 class WeightsWarning(UserWarning):
     """A module is written without weights that may have been trained."""
+
+
+def shortened_path(steps: list[str]) -> str:
+    """Join the steps to a value, such as ``model``, ``.layers`` and ``[2]``, leaving out the middle of a long way."""
+    return "".join(steps if len(steps) <= 24 else [*steps[:12], " ... ", *steps[-8:]])

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import importlib.machinery
 import importlib.util
 import os
 import site
@@ -19,6 +20,25 @@ def look_up(module: str, qualname: str) -> Any:
     for name in qualname.split("."):
         found = getattr(found, name, _MISSING)
     return found
+
+
+def has_module(module: str) -> bool:
+    """Tell whether ``module`` exists, without importing it or its packages.
+
+    ``except ImportError`` would also hide a broken installation.
+    """
+    if module in sys.modules:
+        return sys.modules[module] is not None
+    package, *inner = module.split(".")
+    try:
+        spec = importlib.util.find_spec(package)
+    except ValueError:  # a stand-in in sys.modules
+        return False
+    folders = list(spec.submodule_search_locations or ()) if spec else []
+    if not inner:
+        return spec is not None
+    below = [os.path.join(folder, *inner[:-1]) for folder in folders]
+    return importlib.machinery.PathFinder.find_spec(inner[-1], below) is not None
 
 
 def import_path(obj: Any) -> tuple[str, str] | None:

@@ -1,0 +1,74 @@
+"""Walking everything that a value holds, also where Sisyphus's own walk fails."""
+
+from __future__ import annotations
+
+import collections
+import enum
+import types
+from collections.abc import Iterator
+from typing import Any
+
+from i6_serialization.errors import SourceError
+from i6_serialization.hashing.state import NoStateError, members, object_state
+from i6_serialization.source.homes import import_path, is_installed
+
+_SCALARS = frozenset({str, int, float, bool, complex, bytes, type(None)})
+
+
+def is_path(obj: Any) -> bool:
+    """Tell whether ``obj`` is a `Path` or `Variable`, by the mark that Sisyphus looks for."""
+    return getattr(type(obj), "_sis_path", None) is True
+
+
+def is_job(obj: Any) -> bool:
+    """Tell whether ``obj`` is a Sisyphus job."""
+    return hasattr(type(obj), "_sis_id") and hasattr(type(obj), "_sis_hash")
+
+
+def objects_within(root: Any) -> Iterator[Any]:
+    """Yield, once each, what ``root`` holds at any depth, other than scalars and plain containers."""
+    pending, seen = [root], {}
+    while pending:
+        obj = pending.pop()
+        cls = type(obj)
+        if cls in _SCALARS or id(obj) in seen:
+            continue
+        seen[id(obj)] = obj
+        if cls is dict:
+            pending += obj.values()
+            pending += obj
+        elif cls is list or cls is tuple:
+            pending += obj
+        else:
+            yield obj
+            pending += _held_by(obj)
+
+
+def _held_by(obj: Any) -> list[Any]:
+    if is_path(obj) or isinstance(obj, type | enum.Enum | types.ModuleType):
+        return []
+    if isinstance(obj, types.FunctionType):
+        return [] if import_path(obj) or is_installed(obj.__module__ or "__main__") else _needs(obj)
+    if isinstance(obj, dict):
+        return [dict(obj), members(obj)]
+    if isinstance(obj, list | tuple | set | frozenset | collections.deque):
+        return [list(obj), getattr(obj, "__dict__", None)]
+    if is_job(obj):
+        return [value for name, value in vars(obj).items() if not name.startswith("_sis_")]
+    if hasattr(obj, "_holds_any_value"):
+        return [members(obj)]
+    if hasattr(obj, "__array_interface__") and not hasattr(obj, "__dict__"):
+        return []
+    try:
+        return [object_state(obj), getattr(obj, "__dict__", None) if hasattr(obj, "__python_form__") else None]
+    except (NoStateError, TypeError):  # TypeError: it refuses to be pickled
+        return []
+
+
+def _needs(function: Any) -> list[Any]:
+    from i6_serialization.source.definition import definition_of
+
+    try:
+        return list(definition_of(function).needs.values())
+    except SourceError:  # writing it will say so, and name the place
+        return []

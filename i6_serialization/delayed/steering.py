@@ -1,0 +1,71 @@
+"""Wrappers that steer the hash of one value. The written text has the value itself."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+from i6_serialization.delayed.binding import DelayedBase
+from i6_serialization.delayed.carrier import Carrier
+from i6_serialization.delayed.resolve import try_get
+from i6_serialization.hashing.protocol import HashedAs, NotHashed
+
+
+class Wrapper(Carrier, DelayedBase):
+    """A delayed value, so that jobs and upstream's serializers unwrap it as they do a `Variable`."""
+
+    _wraps_a_value = True
+    __iter__ = None
+
+    def __init__(self, value: Any) -> None:
+        self.value = value
+
+    def get(self) -> Any:
+        """Return the value."""
+        return try_get(self.value)
+
+    def is_set(self) -> bool:
+        return self.value.is_set() if isinstance(self.value, DelayedBase) else True
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({', '.join(map(repr, vars(self).values()))})"
+
+
+class Unhashed(Wrapper, NotHashed):
+    """Hash what holds ``value`` as if this entry were absent.
+
+    >>> from i6_serialization import short_hash
+    >>> short_hash({"dim": 512, "workers": Unhashed(4)}) == short_hash({"dim": 512})
+    True
+    """
+
+
+class HashAs(HashedAs, Wrapper):
+    """Hash ``value`` exactly as ``key`` would be.
+
+    >>> from i6_serialization import short_hash
+    >>> short_hash({"corpus": HashAs("/new/place", "/old/place")}) == short_hash({"corpus": "/old/place"})
+    True
+    """
+
+    def __init__(self, value: Any, key: Any) -> None:
+        super().__init__(value)
+        self.key = key
+
+    def _hashed_value(self) -> Any:
+        return self.key
+
+    def _unhashed_parts(self) -> Mapping[str, Any]:
+        return {"value": self.value}
+
+
+class ByContent(HashedAs, Wrapper):
+    """Hash ``value`` by `content_hash`: tensors by their data, functions by their logic and what they close over.
+
+    The weights of a module inside it are all hashed, and all written.
+    """
+
+    def _hashed_value(self) -> Any:
+        from i6_serialization.hashing.content import content_hash
+
+        return {"content_hash": content_hash(self.value)}

@@ -1,0 +1,150 @@
+"""What a value's hashed parts are, and how their encodings join. The hash, `explain` and `lock` all ask here."""
+
+from __future__ import annotations
+
+import enum
+import types
+from collections.abc import Callable, Iterable
+from hashlib import sha256
+from typing import Any, NamedTuple
+
+from i6_serialization.errors import LimitError, UnstableHashError
+from i6_serialization.hashing.portable import class_path, has_portable_rule, portable_state
+from i6_serialization.hashing.protocol import Encoded, NotHashed, Tagged, hashed_value_getter
+from i6_serialization.hashing.state import NoStateError, object_state
+from i6_serialization.hashing.steering import old_name, steer, steered_sis_hash
+
+FOLD_ABOVE = 4096
+SCALARS = frozenset({int, float, bool, str, complex})
+
+
+class Kind(enum.Enum):
+    """How a value's ``content`` makes its encoding."""
+
+    SCALAR = "the bytes that follow the tag, or None"
+    SEQUENCE = "elements, in order"
+    SET = "elements, in any order"
+    DICT = "a mapping"
+    NAME = "the module and qualified name of a function or class"
+    STATE = "one value that stands for an object"
+    SAME = "one value whose encoding is taken as it is"
+    ENCODED = "one value whose encoding is taken as a bytes object"
+    OWN = "what the object's own _sis_hash returned"
+
+
+class Parts(NamedTuple):
+    """One level of a value. Containers in ``content`` still hold their `NotHashed` entries."""
+
+    kind: Kind
+    tag: bytes
+    content: Any
+
+    def children(self) -> list[Any]:
+        """Return the values whose encodings `join` needs; for a dict, keys and values in turn."""
+        if self.kind in (Kind.SCALAR, Kind.OWN):
+            return []
+        if self.kind in (Kind.SEQUENCE, Kind.SET):
+            return [element for element in self.content if not isinstance(element, NotHashed)]
+        if self.kind is Kind.DICT:
+            return [half for item in self.content.items() if not isinstance(item[1], NotHashed) for half in item]
+        return [self.content]
+
+    def join(self, encodings: list[bytes]) -> bytes:
+        """Return the value's encoding, given those of its `children`."""
+        if self.kind is Kind.OWN:
+            own: bytes = self.content
+            return own
+        if self.kind is Kind.SAME:
+            return encodings[0]
+        if self.kind is Kind.SCALAR:
+            encodings = [] if self.content is None else [self.content]
+        elif self.kind is Kind.DICT:
+            # Sort the encoded items, not the keys: keys of mixed types have no order.
+            encodings = sorted(record(b"tuple", item) for item in zip(encodings[::2], encodings[1::2], strict=True))
+        elif self.kind is Kind.SET:
+            encodings = sorted(encodings)
+        return record(self.tag, encodings)
+
+
+def record(tag: bytes, encodings: Iterable[bytes]) -> bytes:
+    """Return ``(tag, part, ...)``, or its digest if that is too long."""
+    whole = b"(%b)" % b", ".join((tag, *encodings))
+    return whole if len(whole) <= FOLD_ABOVE else sha256(whole).digest()
+
+
+def tag_of(cls: type) -> bytes:
+    """Return the name that opens the encoding of an instance."""
+    if cls is enum.EnumMeta:  # renamed in 3.11
+        return b"EnumMeta"
+    moved = old_name(cls)
+    return (moved[1] if moved else cls.__qualname__).encode()
+
+
+def parts_of(obj: Any, encode: Callable[[Any], bytes]) -> Parts:
+    """Take ``obj`` apart by one level. ``encode`` serves to compare an `added_later` field with its default."""
+    cls = type(obj)
+    tag = tag_of(cls)
+    if cls in SCALARS:
+        return Parts(Kind.SCALAR, tag, _scalar_text(obj))
+    if obj is None or isinstance(obj, bytes):
+        return Parts(Kind.SCALAR, tag, obj)
+    if cls is list or cls is tuple:
+        return Parts(Kind.SEQUENCE, tag, obj)
+    if cls is set or cls is frozenset:
+        return Parts(Kind.SET, tag, obj)
+    if isinstance(obj, dict):
+        return Parts(Kind.DICT, tag, obj)
+    if isinstance(obj, types.FunctionType | type):
+        return Parts(Kind.NAME, tag, old_name(obj) or _stable_name(obj))
+    if cls is Encoded:
+        return Parts(Kind.ENCODED, b"bytes", obj.value)
+    if cls is Tagged:
+        return Parts(Kind.STATE, obj.tag.encode(), obj.state)
+    sis_hash = getattr(obj, "_sis_hash", None)
+    if sis_hash is None or getattr(sis_hash, "__func__", None) is steered_sis_hash:
+        return state_parts(obj, encode)
+    if getter := hashed_value_getter(sis_hash):
+        return Parts(Kind.SAME, tag, getter(getattr(sis_hash, "__self__", obj)))
+    own = sis_hash()
+    if not isinstance(own, bytes | bytearray):
+        raise UnstableHashError(
+            f"{cls.__qualname__}._sis_hash() returned {type(own).__qualname__}; return sis_hash_helper(...) instead."
+        )
+    return Parts(Kind.OWN, tag, own)
+
+
+def state_parts(obj: Any, encode: Callable[[Any], bytes]) -> Parts:
+    """Take an object apart by its state, whatever its ``_sis_hash``."""
+    cls = type(obj)
+    try:
+        state = object_state(obj)
+    except NoStateError:
+        if not has_portable_rule(cls):
+            raise UnstableHashError(
+                f"an object of type {cls.__qualname__} has no state to hash. "
+                "Wrap it in HashAs(value, key), or in ByContent(value) if it can be pickled."
+            ) from None
+        # Sisyphus fails here, so no job id depends on this choice.
+        return Parts(Kind.STATE, class_path(cls).encode(), portable_state(obj))
+    if hasattr(cls, "_sis_hash"):
+        state = steer(obj, state, lambda value, default: value is default or encode(value) == encode(default))
+    return Parts(Kind.STATE, tag_of(cls), state)
+
+
+def _scalar_text(scalar: Any) -> bytes:
+    try:
+        return repr(scalar).encode()
+    except ValueError:
+        raise LimitError("an int has more digits than Python writes; wrap it in HashAs(value, hex(value)).") from None
+
+
+def _stable_name(obj: Any) -> tuple[str, str]:
+    way_round = "wrap it in ByContent(value) to hash its logic, or in HashAs(value, key)."
+    if obj.__name__ == "<lambda>":
+        raise UnstableHashError(f"a lambda has no name to hash. Define it with `def` in a module, or {way_round}")
+    if obj.__module__ == "__main__":
+        raise UnstableHashError(
+            f"{obj.__qualname__} is defined in __main__, so it has no importable name to hash. "
+            f"Move it to a module, or {way_round}"
+        )
+    return obj.__module__, obj.__qualname__

@@ -1,0 +1,40 @@
+"""The pickle protocol's description of an object, in one shape for every Python version."""
+
+from __future__ import annotations
+
+import copyreg
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+
+class Reduction(NamedTuple):
+    """How to rebuild an object: create it, add elements and items, then restore attributes or state."""
+
+    create: Callable[..., Any] | None  # None stands for `type(obj).__new__`
+    args: tuple[Any, ...]
+    kwargs: dict[str, Any]
+    elements: list[Any]
+    items: list[tuple[Any, Any]]
+    attributes: dict[str, Any]
+    state: Any  # for `set_state`, or else for the object's `__setstate__`
+    set_state: Callable[[Any, Any], Any] | None
+
+
+def reduction_of(obj: Any) -> Reduction | str:
+    """Describe ``obj``, or return its name if it is a global of its module. Raises whatever pickling it would."""
+    reducer = copyreg.dispatch_table.get(type(obj))
+    reduced: Any = reducer(obj) if reducer else obj.__reduce_ex__(4)
+    if isinstance(reduced, str):
+        return reduced
+    create, args, state, elements, items, set_state = (*reduced, None, None, None, None)[:6]
+    kwargs = {}
+    if getattr(create, "__name__", None) == "__newobj__" and args[0] is type(obj):
+        create, args = None, args[1:]
+    elif getattr(create, "__name__", None) == "__newobj_ex__" and args[0] is type(obj):
+        create, args, kwargs = None, args[1], args[2]
+    attributes = {}
+    if set_state is None and not hasattr(obj, "__setstate__"):
+        for part in state if isinstance(state, tuple) else [state]:  # a tuple holds the `__dict__` and the slots
+            attributes.update(part or {})
+        state = None
+    return Reduction(create, tuple(args), kwargs, list(elements or ()), list(items or ()), attributes, state, set_state)

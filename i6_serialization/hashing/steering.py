@@ -1,0 +1,150 @@
+"""Decorators that keep a hash through a refactoring."""
+
+from __future__ import annotations
+
+import dataclasses
+import types
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+from i6_serialization.errors import ArgumentError
+from i6_serialization.hashing.protocol import NotHashed
+
+T = TypeVar("T")
+
+_NO_DEFAULT = dataclasses.MISSING
+
+
+def moved_from(old_path: str) -> Callable[[T], T]:
+    """Hash a class, its instances, or a function under the name that it had before a move or renaming.
+
+    ``old_path`` is ``"package.module.Name"``; for a nested name, ``"package.module:Outer.Inner"``.
+    The written text uses the new name.
+
+    >>> from i6_serialization import sis_hash_helper
+    >>> @moved_from("old.models.Encoder")
+    ... class Conformer: ...
+    >>> sis_hash_helper(Conformer())
+    b'(Encoder, (dict))'
+    """
+    module, _, qualname = (
+        old_path.rpartition(":" if ":" in old_path else ".") if isinstance(old_path, str) else ("",) * 3
+    )
+    if not module or not qualname:
+        raise ArgumentError(f"@moved_from({old_path!r}) names no module; write it like @moved_from('old.module.Name').")
+
+    def decorate(obj: Any) -> Any:
+        if not isinstance(obj, type | types.FunctionType):
+            raise ArgumentError(f"@moved_from decorates a class or function, not {obj!r}; put it next to the `def`.")
+        if isinstance(obj, type) and not hasattr(obj, "_sis_hash"):
+            obj._sis_hash = steered_sis_hash  # type: ignore[attr-defined]
+        obj.__moved_from__ = (module, qualname)  # type: ignore[union-attr]
+        return obj
+
+    return decorate
+
+
+def added_later(*fields: str) -> Callable[[type[T]], type[T]]:
+    """Leave fields of a dataclass or attrs class out of the hash while they are at their default.
+
+    >>> from i6_serialization import sis_hash_helper
+    >>> @added_later("dropout")
+    ... @dataclasses.dataclass
+    ... class Config:
+    ...     dropout: float = 0.0
+    >>> sis_hash_helper(Config()), sis_hash_helper(Config(0.1))
+    (b'(Config, (dict))', b"(Config, (dict, (tuple, (str, 'dropout'), (float, 0.1))))")
+    """
+    return _field_decorator("added_later", fields)
+
+
+def unhashed_fields(*fields: str) -> Callable[[type[T]], type[T]]:
+    """Leave fields of a dataclass or attrs class out of the hash, whatever their value."""
+    return _field_decorator("unhashed_fields", fields)
+
+
+def _field_decorator(kind: str, names: tuple[str, ...]) -> Callable[[type[T]], type[T]]:
+    if not names or not all(isinstance(name, str) for name in names):
+        raise ArgumentError(f'@{kind} takes field names; write it like @{kind}("dropout").')
+
+    def decorate(cls: Any) -> Any:
+        defaults = field_defaults(cls) if isinstance(cls, type) else None
+        if defaults is None:
+            raise ArgumentError(f"@{kind} is for dataclasses and attrs classes; put it above @dataclass on {cls!r}.")
+        where = f"@{kind} on {cls.__qualname__}"
+        if getattr(cls, "_sis_hash", steered_sis_hash) is not steered_sis_hash:
+            raise ArgumentError(f"{where} would have no effect, as the class has its own _sis_hash; edit that instead.")
+        for name in names:
+            if name not in defaults:
+                raise ArgumentError(f"{where}: there is no field {name!r}; the fields are {', '.join(defaults)}.")
+            if kind == "added_later" and defaults[name] is None:
+                raise ArgumentError(f"{where}: {name!r} has no default; give it the one that keeps the old behaviour.")
+        setattr(cls, f"__{kind}__", frozenset(names).union(vars(cls).get(f"__{kind}__", ())))
+        cls._sis_hash = steered_sis_hash
+        return cls
+
+    return decorate
+
+
+def field_defaults(cls: Any) -> dict[str, Callable[[Any], Any] | None] | None:
+    """Map each field of a dataclass or attrs class to a function from an instance to the field's default."""
+    if dataclasses.is_dataclass(cls):
+        return {f.name: _default_maker(f.default, f.default_factory) for f in dataclasses.fields(cls)}
+    if not hasattr(cls, "__attrs_attrs__"):
+        return None
+    makers: dict[str, Callable[[Any], Any] | None] = {}
+    for field in cls.__attrs_attrs__:
+        if hasattr(field.default, "takes_self"):  # attrs.Factory
+            factory = field.default.factory
+            makers[field.name] = factory if field.default.takes_self else _default_maker(_NO_DEFAULT, factory)
+        else:
+            makers[field.name] = (
+                None if repr(field.default) == "NOTHING" else _default_maker(field.default, _NO_DEFAULT)
+            )
+    return makers
+
+
+def _default_maker(default: Any, factory: Any) -> Callable[[Any], Any] | None:
+    if factory is not _NO_DEFAULT:
+        return lambda _: factory()
+    return None if default is _NO_DEFAULT else lambda _: default
+
+
+def old_name(obj: Any) -> tuple[str, str] | None:
+    """Return the module and qualified name that `moved_from` gave ``obj`` itself; subclasses do not inherit them."""
+    name: tuple[str, str] | None = getattr(obj, "__dict__", {}).get("__moved_from__")
+    return name
+
+
+def steered_sis_hash(self: Any) -> bytes:
+    """The ``_sis_hash`` of a decorated class, through which Sisyphus's hasher honours the decorators."""
+    from i6_serialization.hashing.encode import encode_by_state  # which imports this module
+
+    return encode_by_state(self)
+
+
+def steer(obj: Any, state: Any, same: Callable[[Any, Any], bool]) -> Any:
+    """Return ``state`` with the fields that the decorators leave out marked `NotHashed`."""
+    cls = type(obj)
+    unhashed, added = (
+        {name for base in cls.__mro__ for name in vars(base).get(key, ())}
+        for key in ("__unhashed_fields__", "__added_later__")
+    )
+    if not unhashed and not added:
+        return state
+    defaults = field_defaults(cls) or {}
+
+    def mark(name: str, value: Any) -> Any:
+        if isinstance(value, NotHashed):
+            return value
+        default = defaults.get(name) if name in added else None
+        return NotHashed(value) if name in unhashed or (default and same(value, default(obj))) else value
+
+    if isinstance(state, dict):
+        return {name: mark(name, value) for name, value in state.items()}
+    if isinstance(state, list) and len(state) == len(defaults):  # a dataclass that is both frozen and slotted
+        return [mark(name, value) for name, value in zip(defaults, state, strict=True)]
+    raise ArgumentError(
+        f"the state of {cls.__qualname__} is no dict of its fields, so @added_later and @unhashed_fields cannot "
+        "leave any out; do that in its __getstate__ or __sis_state__."
+    )

@@ -1,0 +1,62 @@
+"""The way to a value that cannot be hashed. It is gathered only on failure, while the encoder unwinds."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Iterable
+from typing import Any, TypeVar
+
+from i6_serialization.errors import LimitError, SerializationError, UnstableHashError, shortened_path
+
+E = TypeVar("E", bound=BaseException)
+
+
+class CycleError(UnstableHashError):
+    """A value was met again inside itself."""
+
+
+def extend_trail(error: E, outer_values: Iterable[Any]) -> E:
+    """Note on ``error`` further values that enclose the one at fault, innermost first."""
+    vars(error).setdefault("_trail", []).extend(outer_values)
+    return error
+
+
+def located(error: Exception) -> SerializationError:
+    """Return the error for the user. It keeps the trail, which an outer call through a ``_sis_hash`` extends."""
+    cause = vars(error).get("_cause", error)
+    trail = vars(error).get("_trail", [])
+    way = trail[::-1]
+    kind: type[SerializationError] = LimitError if isinstance(cause, LimitError | RecursionError) else UnstableHashError
+    reason = str(cause)
+    if isinstance(cause, CycleError | RecursionError):
+        reason = "objects with their own _sis_hash are nested deeper than Python's recursion limit; flatten them."
+        seen: set[int] = set()
+        for position, value in enumerate(way):
+            if id(value) in seen:
+                way, kind = way[: position + 1], UnstableHashError
+                reason = (
+                    "it contains itself, and a cycle has no hash. "
+                    "Wrap the link back in Unhashed(value), or the whole in ByContent(value) or HashAs(value, key)."
+                )
+                break
+            seen.add(id(value))
+    result = kind(f"cannot hash {shortened_path(['value', *_steps(way)])}: {reason}")
+    vars(result).update(_cause=cause, _trail=trail)
+    return result
+
+
+def _steps(way: list[Any]) -> Iterable[str]:
+    owner = None  # the object that the current value is the state of
+    for outer, inner in itertools.pairwise(way):
+        labels = getattr(type(owner), "_part_labels", {})
+        is_container = isinstance(outer, dict | list | tuple)
+        entries = outer.items() if isinstance(outer, dict) else enumerate(outer) if is_container else ()
+        if not is_container and not isinstance(outer, set | frozenset):
+            entries = () if hasattr(outer, "_hashed_value") else getattr(outer, "__dict__", {}).items()
+            owner = outer
+        key = next((key for key, value in entries if value is inner), outer)
+        if key is outer:
+            continue
+        is_attribute = owner is not None and isinstance(key, str) and not hasattr(owner, "_wraps_a_value")
+        yield labels.get(key, f".{key}" if is_attribute else f"[{key!r}]")
+        owner = None

@@ -1,0 +1,81 @@
+"""A value as `Assign` hashes it: by portable states, and with the import path of every class and function."""
+
+from __future__ import annotations
+
+import types
+from typing import Any
+
+from i6_serialization.hashing.parts import SCALARS
+from i6_serialization.hashing.portable import class_path, portable_state
+from i6_serialization.hashing.protocol import HashedAs, NotHashed, Tagged, hashed_value_getter
+from i6_serialization.hashing.steering import old_name, steered_sis_hash
+from i6_serialization.hashing.torch_modules import construction_of, is_module
+from i6_serialization.source.homes import import_path
+
+_UNCHANGED = SCALARS | {bytes, type(None)}
+
+
+class Viewer:
+    """Hands out one view for each value, so that the encoder still notices sharing and cycles."""
+
+    def __init__(self, unhashed_package_root: str | None) -> None:
+        self._prefix = f"{unhashed_package_root.rstrip('.')}." if unhashed_package_root else None
+        self._views: dict[int, View] = {}
+
+    def view(self, value: Any) -> Any:
+        """Return what is hashed in place of ``value``."""
+        if type(value) in _UNCHANGED or isinstance(value, NotHashed):
+            return value
+        if id(value) not in self._views:
+            self._views[id(value)] = View(value, self)
+        return self._views[id(value)]
+
+    def one_level(self, value: Any) -> Any:
+        """Return a copy of a plain container that holds views, or else the view of ``value``."""
+        cls = type(value)
+        if cls is dict:
+            return {self.view(key): self.view(entry) for key, entry in value.items()}
+        return cls(map(self.view, value)) if cls in (list, tuple, set, frozenset) else self.view(value)
+
+    def name(self, obj: Any) -> str:
+        """Return what stands for a class or function: its path below the root, or its logic if it has no path."""
+        is_built_in = isinstance(obj, type) and not obj.__flags__ & (1 << 9)  # no heap type, so it has no source
+        if not (old_name(obj) or is_built_in or import_path(obj)):
+            from i6_serialization.hashing.content import content_hash
+
+            return f"{obj.__name__}@{content_hash(obj)}"
+        path = class_path(obj)
+        return f".{path.removeprefix(self._prefix)}" if self._prefix and path.startswith(self._prefix) else path
+
+
+class View(HashedAs):
+    """Takes ``value`` apart when the encoder asks, one level at a time, so that depth costs no recursion."""
+
+    _wraps_a_value = True
+
+    def __init__(self, value: Any, viewer: Viewer) -> None:
+        self.value = value
+        self.viewer = viewer
+
+    def __repr__(self) -> str:
+        return repr(self.value)
+
+    def _hashed_value(self) -> Any:
+        value, viewer = self.value, self.viewer
+        cls = type(value)
+        if cls in (dict, list, tuple, set, frozenset):
+            return viewer.one_level(value)
+        if cls is types.FunctionType or issubclass(cls, type):
+            return Tagged("import", viewer.name(value))
+        if cls is Tagged:
+            return Tagged(value.tag, viewer.one_level(value.state))
+        if cls.__module__ == Tagged.__module__:
+            return value
+        sis_hash = getattr(value, "_sis_hash", None)
+        if sis_hash is not None and getattr(sis_hash, "__func__", None) is not steered_sis_hash:
+            getter = hashed_value_getter(sis_hash)
+            return viewer.view(getter(getattr(sis_hash, "__self__", value))) if getter else value
+        if callable(value) and import_path(value):  # built-in, or behind a decorator such as lru_cache
+            return Tagged("import", viewer.name(value))
+        state = construction_of(value).hashed_state() if is_module(value) else portable_state(value)
+        return Tagged(viewer.name(cls), viewer.one_level(state))
