@@ -1,0 +1,1 @@
+"""Functions with choice points, and the ways to walk the spaces that they span."""

@@ -1,0 +1,80 @@
+"""The strategy that gives every point once."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from i6_serialization.sweep.hooks import GeneratorModel
+from i6_serialization.sweep.options import built_in_options
+from i6_serialization.sweep.strategy import Strategy, ask_model, operator
+from i6_serialization.sweep.walks import OrderedWalk, ShuffledWalk
+
+
+class DfsStrategy(Strategy):
+    """Gives every point once, depth first: the last choice changes fastest.
+
+    Its operators, and those of a subclass, return or yield all their options in order.
+
+    :param operator_iterator_bound: try only this many options of each choice.
+    :param shuffle_seed: give the same points in a random order that this seed fixes.
+    """
+
+    # For subclasses whose constructor does not call this one.
+    operator_iterator_bound: int | None = None
+    shuffle_seed: int | None = None
+
+    def __init__(self, operator_iterator_bound: int | None = None, *, shuffle_seed: int | None = None) -> None:
+        self.operator_iterator_bound = operator_iterator_bound
+        self.shuffle_seed = shuffle_seed
+
+    def init(self) -> None:
+        self._walk = OrderedWalk() if self.shuffle_seed is None else ShuffledWalk(self.shuffle_seed)
+
+    def finish_run(self) -> None:
+        self._walk.advance()
+
+    def is_finished(self) -> bool:
+        return self._walk.finished
+
+    def repeated_choices(self) -> int | None:
+        return self._walk.repeated
+
+    def generic_op(
+        self,
+        domain: Any = None,
+        context: Any = None,
+        model: GeneratorModel | None = None,
+        op_info: Any = None,
+        handler: Any = None,
+        **kwargs: Any,
+    ) -> Any:
+        def options() -> Iterable[Any]:
+            offered = ask_model(model, domain, context, op_info, kwargs)
+            if offered is None:
+                offered = handler(self, domain=domain, context=context, op_info=op_info, **kwargs)
+            bound = self.operator_iterator_bound
+            return offered if bound is None else itertools.islice(offered, bound)
+
+        return self._walk.choose(op_info, domain, options)
+
+    @operator
+    def Select(self, domain: Any, context: Any = None, **kwargs: Any) -> Iterable[Any]:
+        return domain if isinstance(domain, Iterator) else built_in_options("Select", domain, kwargs)
+
+    @operator
+    def Subset(self, domain: Any, context: Any = None, **kwargs: Any) -> Iterable[Any]:
+        return built_in_options("Subset", domain, kwargs)
+
+    @operator
+    def OrderedSubset(self, domain: Any, context: Any = None, **kwargs: Any) -> Iterable[Any]:
+        return built_in_options("OrderedSubset", domain, kwargs)
+
+    @operator
+    def Product(self, domain: Any, context: Any = None, **kwargs: Any) -> Iterable[Any]:
+        return built_in_options("Product", domain, kwargs)
+
+    @operator
+    def Sequence(self, domain: Any, context: Any = None, **kwargs: Any) -> Iterable[Any]:
+        return built_in_options("Sequence", domain, kwargs)
