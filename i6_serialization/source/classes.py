@@ -19,6 +19,8 @@ from i6_serialization.source.locate import Site, locate, wrapping_chain
 from i6_serialization.source.parsed import ParsedFile, first_line, versions_of
 from i6_serialization.source.values import is_same_data
 
+_GENERATING_MODULES = ("attr", "collections", "copyreg", "dataclasses", "enum", "functools", "typing")
+
 # The site and the globals of classes that were unpickled by value.
 restored_classes: weakref.WeakKeyDictionary[type, tuple[Site, dict[str, Any]]] = weakref.WeakKeyDictionary()
 
@@ -73,11 +75,18 @@ def functions_behind(member: Any) -> list[FunctionType]:
 def is_generated(func: FunctionType, cls: type) -> bool:
     """Tell whether a library made this method of ``cls``, as dataclasses, attrs and namedtuple do."""
     filename = func.__code__.co_filename
-    is_record = hasattr(cls, "__dataclass_fields__") or hasattr(cls, "_fields")
-    if filename == "<string>" and is_record:
-        return func.__name__.startswith("__")
-    library = str(func.__globals__.get("__name__")).partition(".")[0]
-    return filename.startswith("<attrs generated") or library in sys.stdlib_module_names or library == "attr"
+    if str(func.__globals__.get("__name__")).partition(".")[0] in (*_GENERATING_MODULES, f"namedtuple_{cls.__name__}"):
+        return True
+    if filename.startswith("<attrs generated"):
+        return True
+    is_record = any(hasattr(cls, mark) for mark in ("__dataclass_fields__", "__attrs_attrs__", "_fields"))
+    if not (is_record and func.__name__.startswith("__") and filename in ("<string>", "<dynamic-code>")):
+        return False
+    try:  # cloudpickle gives written and generated methods the same file name
+        locate(func)
+    except SourceError:
+        return True
+    return False
 
 
 def _files_of(cls: type, namespace: dict[str, Any]) -> list[str]:
@@ -122,9 +131,9 @@ def _has_members(cls: type, site: Site) -> bool:
     inherited = {name for base in getattr(cls, "__orig_bases__", ()) for name in getattr(base, "__annotations__", ())}
     return (
         fields <= set(annotated) <= {*map(scope.mangle, scope.bindings), *inherited}
-        or (isinstance(cls, type)
-        and issubclass(cls, dict)
-        and fields <= set(annotated))  # a TypedDict merges its bases
+        or (
+            isinstance(cls, type) and issubclass(cls, dict) and fields <= set(annotated)
+        )  # a TypedDict merges its bases
     ) and (type(cls) is not type or all(hasattr(cls, scope.mangle(name)) for name in methods))
 
 

@@ -149,12 +149,12 @@ class Draft:
         base, names = attribute_chain(node)
         module = self.variables.value_of(base) if isinstance(base, ast.Name) else None
         for name in names:
-            parent, module = module, vars(module).get(name) if isinstance(module, ModuleType) else None
             if not isinstance(module, ModuleType):
                 return
-        if module.__name__ == f"{parent.__name__}.{names[-1]}":  # type: ignore[union-attr]
-            if not any(known.startswith(module.__name__ + ".") for known in self.submodules):  # type: ignore[union-attr]
-                self.submodules[module.__name__] = None  # type: ignore[union-attr]
+            path, module = f"{module.__name__}.{name}", vars(module).get(name)
+        is_submodule = isinstance(module, ModuleType) and module.__name__ == path
+        if is_submodule and not any(known.startswith(f"{path}.") for known in self.submodules):
+            self.submodules[path] = None
 
     def _mangle(self, node: ast.AST, name: str, *, at_end: bool = False) -> None:
         """Spell out a private name whose class stays behind."""

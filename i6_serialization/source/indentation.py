@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import contextlib
 import io
-import os
 import tokenize
 
 _STATEMENT_BREAKS = (tokenize.NEWLINE, tokenize.INDENT, tokenize.DEDENT)
@@ -39,7 +38,8 @@ def dedent(text: str) -> str:
         return text
     fixed = _lines_within_strings(lines)
     return "".join(
-        line if row in fixed else line[len(os.path.commonprefix([margin, line])) :] for row, line in enumerate(lines)
+        line if row in fixed else line.removeprefix(margin if line.startswith(margin) else margin_of(line))
+        for row, line in enumerate(lines)
     )
 
 

@@ -5,6 +5,8 @@ import __future__
 
 import ast
 import copy
+import itertools
+import os
 import sys
 import weakref
 from collections.abc import Iterator
@@ -41,15 +43,13 @@ def locate(func: FunctionType) -> Site:
     key = id(code)
     if (known := _sites.get(key)) and known[0]() is code:
         return known[1]
-    has_text = False
     for file in versions_of(code.co_filename, func.__globals__):
-        has_text = True
         for node in _candidates(file, code):
             if _compiles_to(file, node, code):
                 site = Site(code.co_filename, file, node, bool(code.co_flags & _POSTPONED_ANNOTATIONS))
                 _sites[key] = weakref.ref(code, lambda _, forget=_sites.pop: forget(key, None)), site  # type: ignore[misc]
                 return site
-    if has_text and not code.co_filename.startswith("<"):
+    if os.path.isfile(code.co_filename):
         raise SourceError(
             f"{code.co_filename}:{code.co_firstlineno} no longer holds the source of {func.__qualname__}: "
             "the file was edited after it was imported. Start Python again, or reload the module."
@@ -119,10 +119,12 @@ def _candidates(file: ParsedFile, code: CodeType) -> list[FunctionNode]:
 def _compiles_to(file: ParsedFile, node: FunctionNode, code: CodeType) -> bool:
     expected = behaviour_of(code)
     # Calls on imported names compile differently, and a notebook compiles each statement without the cell's imports.
-    for imported in (file.imported_names.intersection(_names_within(code)), set()):
+    # So does super(), if the module's top level mentions it.
+    names = _names_within(code)
+    for imports, shadow in itertools.product((file.imported_names & names, set()), (set(), names & {"super"})):
         try:
             with quiet_compiler():
-                if behaviour_of(_compile_alone(file, node, code, imported)) == expected:
+                if behaviour_of(_compile_alone(file, node, code, imports | shadow)) == expected:
                     return True
         except (SyntaxError, RecursionError):
             return False
@@ -138,8 +140,6 @@ def _compile_alone(file: ParsedFile, node: FunctionNode, code: CodeType, importe
     class_name = file.scopes.around[node].class_name or "_"
     imports = "".join(f"import {name}\n" for name in imported)
     tree: Any = ast.parse(f"{imports}class {class_name}:\n def _({', '.join(code.co_freevars)}): pass")
-    if file.scopes.inside[node].owner("super") is file.scopes.module and "super" in file.scopes.module.bindings:
-        tree.body[:0] = ast.parse("super = None").body
     surrounding = tree.body[-1].body[0]
     bare: Any = copy.copy(node)
     bare.args = copy.copy(node.args)

@@ -9,7 +9,7 @@ from types import FunctionType
 from typing import Any, TypeVar
 
 from i6_serialization.errors import SourceError
-from i6_serialization.source.classes import locate_class, restored_classes
+from i6_serialization.source.classes import functions_behind, locate_class, restored_classes
 from i6_serialization.source.locate import Site, codes_within, locate, wrapping_chain
 from i6_serialization.source.parsed import parse, remembered_texts
 from i6_serialization.source.scopes import attribute_chain, defaults_of, walk
@@ -53,15 +53,18 @@ def restore_source(func: T, memo: Any) -> T:
         if entry is None:
             continue
         filename, text, line, postpones_annotations, names = entry
-        texts = remembered_texts.setdefault(filename, {})
-        texts.pop(text, None)
-        texts[text] = None  # last, so that it is tried first
+        # cloudpickle may have replaced the file name in the code.
+        members = vars(link).values() if isinstance(link, type) else ()
+        for func_copy in [f for member in members for f in functions_behind(member)] if members else [link]:
+            texts = remembered_texts.setdefault(func_copy.__code__.co_filename, {})
+            texts.pop(text, None)
+            texts[text] = None  # last, so that it is tried first
+            with contextlib.suppress(SourceError):
+                locate(func_copy)
         if isinstance(link, FunctionType):
             module = sys.modules.get(link.__globals__.get("__name__", ""))
             if link.__globals__ is not getattr(module, "__dict__", None):  # else it was imported, not copied
                 link.__globals__.update({**names, **link.__globals__})
-            with contextlib.suppress(SourceError):
-                locate(link)
         elif isinstance(link, type) and (file := parse(text)):
             for node in file.classes.get(link.__name__, ()):
                 if node.lineno == line:

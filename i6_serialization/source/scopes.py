@@ -60,7 +60,13 @@ class Scope:
 
     def is_within(self, node: ast.AST) -> bool:
         """Tell whether this scope is opened by ``node`` or by something inside it."""
-        return any(scope.node is node for scope in self.outwards())
+        if any(scope.node is node for scope in self.outwards()):
+            return True
+        # A lambda or comprehension in a default or decorator, which is evaluated outside.
+        header = [*getattr(node, "decorator_list", ()), *getattr(node, "bases", ()), *getattr(node, "keywords", ())]
+        if isinstance(node, FunctionNode):
+            header += [*defaults_of(node).values(), *annotations_of(node)]
+        return isinstance(self.node, ast.expr) and any(self.node in walk(part) for part in header)
 
 
 class Scopes:

@@ -1,0 +1,1 @@
+from tests.source.support import load  # noqa: F401
