@@ -139,16 +139,17 @@ def _compile_alone(file: ParsedFile, node: FunctionNode, code: CodeType, importe
     """Compile ``node`` in the least surroundings that give it the variables and private names of ``code``."""
     class_name = file.scopes.around[node].class_name or "_"
     imports = "".join(f"import {name}\n" for name in imported)
-    tree: Any = ast.parse(f"{imports}class {class_name}:\n def _({', '.join(code.co_freevars)}): pass")
+    declaration = "pass" if "__class__" in code.co_freevars else "global __class__"  # the word `super` asks for it
+    tree: Any = ast.parse(f"{imports}class {class_name}:\n def _({', '.join(code.co_freevars)}): {declaration}")
     surrounding = tree.body[-1].body[0]
     bare: Any = copy.copy(node)
     bare.args = copy.copy(node.args)
     bare.args.defaults, bare.args.kw_defaults = [], [None] * len(node.args.kwonlyargs)
     if isinstance(node, ast.Lambda):
-        surrounding.body = [ast.copy_location(ast.Return(bare), node)]
+        surrounding.body.append(ast.copy_location(ast.Return(bare), node))
     else:
         bare.decorator_list, bare.name = [], "<function>"  # under its own name it would capture a recursive call
-        surrounding.body = [bare]
+        surrounding.body.append(bare)
     if "@pytest_ar" in _names_within(code) and (rewriter := sys.modules.get("_pytest.assertion.rewrite")):
         tree = copy.deepcopy(tree)
         rewriter.rewrite_asserts(tree, file.text.encode())
