@@ -80,6 +80,9 @@ if TYPE_CHECKING:
         PythonEnlargeStackWorkaroundNonhashedCode as PythonEnlargeStackWorkaroundNonhashedCode,
     )
     from i6_serialization.objects.snippets import PythonModelineNonhashedCode as PythonModelineNonhashedCode
+    from i6_serialization.record.errors import JsonError as JsonError
+    from i6_serialization.record.errors import NoRecordError as NoRecordError
+    from i6_serialization.record.errors import NotAllowedError as NotAllowedError
     from i6_serialization.returnn.binding import CodeWrapper as CodeWrapper
     from i6_serialization.returnn.config import ReturnnConfig as ReturnnConfig
     from i6_serialization.returnn.config import ReturnnConfigV2 as ReturnnConfigV2
@@ -146,6 +149,7 @@ _NAMES_BY_MODULE = {
     "sweep.hooks": "GeneratorModel Hook",
     "sweep.tracing": "GeneratorTrace OpInfo OpTrace",
     "sweep.naming": "named_results",
+    "record.errors": "JsonError NoRecordError NotAllowedError",
 }
 _MODULE_OF = {name: module for module, names in _NAMES_BY_MODULE.items() for name in names.split()}
 
