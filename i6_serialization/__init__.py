@@ -80,6 +80,7 @@ if TYPE_CHECKING:
         PythonEnlargeStackWorkaroundNonhashedCode as PythonEnlargeStackWorkaroundNonhashedCode,
     )
     from i6_serialization.objects.snippets import PythonModelineNonhashedCode as PythonModelineNonhashedCode
+    from i6_serialization.record.arguments import Translatable as Translatable
     from i6_serialization.record.errors import JsonError as JsonError
     from i6_serialization.record.errors import NoRecordError as NoRecordError
     from i6_serialization.record.errors import NotAllowedError as NotAllowedError
@@ -150,6 +151,7 @@ _NAMES_BY_MODULE = {
     "sweep.tracing": "GeneratorTrace OpInfo OpTrace",
     "sweep.naming": "named_results",
     "record.errors": "JsonError NoRecordError NotAllowedError",
+    "record.arguments": "Translatable",
 }
 _MODULE_OF = {name: module for module, names in _NAMES_BY_MODULE.items() for name in names.split()}
 
