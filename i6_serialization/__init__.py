@@ -81,6 +81,11 @@ if TYPE_CHECKING:
     )
     from i6_serialization.objects.snippets import PythonModelineNonhashedCode as PythonModelineNonhashedCode
     from i6_serialization.record.arguments import Translatable as Translatable
+    from i6_serialization.record.classes import basic_unit as basic_unit
+    from i6_serialization.record.classes import model_wrapper as model_wrapper
+    from i6_serialization.record.classes import serialize as serialize
+    from i6_serialization.record.classes import serialize_cls as serialize_cls
+    from i6_serialization.record.classes import transparent_serialize as transparent_serialize
     from i6_serialization.record.errors import JsonError as JsonError
     from i6_serialization.record.errors import NoRecordError as NoRecordError
     from i6_serialization.record.errors import NotAllowedError as NotAllowedError
@@ -152,6 +157,7 @@ _NAMES_BY_MODULE = {
     "sweep.naming": "named_results",
     "record.errors": "JsonError NoRecordError NotAllowedError",
     "record.arguments": "Translatable",
+    "record.classes": "basic_unit model_wrapper serialize serialize_cls transparent_serialize",
 }
 _MODULE_OF = {name: module for module, names in _NAMES_BY_MODULE.items() for name in names.split()}
 
