@@ -89,6 +89,8 @@ if TYPE_CHECKING:
     from i6_serialization.record.errors import JsonError as JsonError
     from i6_serialization.record.errors import NoRecordError as NoRecordError
     from i6_serialization.record.errors import NotAllowedError as NotAllowedError
+    from i6_serialization.record.record import get_init_parameters_or_fail as get_init_parameters_or_fail
+    from i6_serialization.record.record import omitted_defaults as omitted_defaults
     from i6_serialization.returnn.binding import CodeWrapper as CodeWrapper
     from i6_serialization.returnn.config import ReturnnConfig as ReturnnConfig
     from i6_serialization.returnn.config import ReturnnConfigV2 as ReturnnConfigV2
@@ -158,6 +160,7 @@ _NAMES_BY_MODULE = {
     "record.errors": "JsonError NoRecordError NotAllowedError",
     "record.arguments": "Translatable",
     "record.classes": "basic_unit model_wrapper serialize serialize_cls transparent_serialize",
+    "record.record": "get_init_parameters_or_fail omitted_defaults",
 }
 _MODULE_OF = {name: module for module, names in _NAMES_BY_MODULE.items() for name in names.split()}
 
