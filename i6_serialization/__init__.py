@@ -81,6 +81,7 @@ if TYPE_CHECKING:
     )
     from i6_serialization.objects.snippets import PythonModelineNonhashedCode as PythonModelineNonhashedCode
     from i6_serialization.record.arguments import Translatable as Translatable
+    from i6_serialization.record.choices import with_choices as with_choices
     from i6_serialization.record.classes import basic_unit as basic_unit
     from i6_serialization.record.classes import model_wrapper as model_wrapper
     from i6_serialization.record.classes import serialize as serialize
@@ -161,6 +162,7 @@ _NAMES_BY_MODULE = {
     "record.arguments": "Translatable",
     "record.classes": "basic_unit model_wrapper serialize serialize_cls transparent_serialize",
     "record.record": "get_init_parameters_or_fail omitted_defaults",
+    "record.choices": "with_choices",
 }
 _MODULE_OF = {name: module for module, names in _NAMES_BY_MODULE.items() for name in names.split()}
 
