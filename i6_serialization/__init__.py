@@ -90,6 +90,10 @@ if TYPE_CHECKING:
     from i6_serialization.record.errors import JsonError as JsonError
     from i6_serialization.record.errors import NoRecordError as NoRecordError
     from i6_serialization.record.errors import NotAllowedError as NotAllowedError
+    from i6_serialization.record.json_io import json_dump as json_dump
+    from i6_serialization.record.json_io import json_dumps as json_dumps
+    from i6_serialization.record.json_io import json_load as json_load
+    from i6_serialization.record.json_io import json_loads as json_loads
     from i6_serialization.record.record import get_init_parameters_or_fail as get_init_parameters_or_fail
     from i6_serialization.record.record import omitted_defaults as omitted_defaults
     from i6_serialization.returnn.binding import CodeWrapper as CodeWrapper
@@ -163,6 +167,7 @@ _NAMES_BY_MODULE = {
     "record.classes": "basic_unit model_wrapper serialize serialize_cls transparent_serialize",
     "record.record": "get_init_parameters_or_fail omitted_defaults",
     "record.choices": "with_choices",
+    "record.json_io": "json_dump json_dumps json_load json_loads",
 }
 _MODULE_OF = {name: module for module, names in _NAMES_BY_MODULE.items() for name in names.split()}
 
