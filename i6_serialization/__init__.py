@@ -7,6 +7,8 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from i6_serialization.cache.decorator import DecoratorCheckpoint as DecoratorCheckpoint
+    from i6_serialization.cache.decorator import checkpoint as checkpoint
     from i6_serialization.delayed.binding import Delayed as Delayed
     from i6_serialization.delayed.binding import DelayedAdd as DelayedAdd
     from i6_serialization.delayed.binding import DelayedBase as DelayedBase
@@ -168,6 +170,7 @@ _NAMES_BY_MODULE = {
     "record.record": "get_init_parameters_or_fail omitted_defaults",
     "record.choices": "with_choices",
     "record.json_io": "json_dump json_dumps json_load json_loads",
+    "cache.decorator": "DecoratorCheckpoint checkpoint",
 }
 _MODULE_OF = {name: module for module, names in _NAMES_BY_MODULE.items() for name in names.split()}
 
