@@ -9,6 +9,10 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from i6_serialization.cache.decorator import DecoratorCheckpoint as DecoratorCheckpoint
     from i6_serialization.cache.decorator import checkpoint as checkpoint
+    from i6_serialization.cache.errors import CheckpointFailedError as CheckpointFailedError
+    from i6_serialization.cache.errors import CheckpointFailedWarning as CheckpointFailedWarning
+    from i6_serialization.cache.errors import CheckpointNotExist as CheckpointNotExist
+    from i6_serialization.cache.errors import ExpensiveOverheadWarning as ExpensiveOverheadWarning
     from i6_serialization.delayed.binding import Delayed as Delayed
     from i6_serialization.delayed.binding import DelayedAdd as DelayedAdd
     from i6_serialization.delayed.binding import DelayedBase as DelayedBase
@@ -171,6 +175,7 @@ _NAMES_BY_MODULE = {
     "record.choices": "with_choices",
     "record.json_io": "json_dump json_dumps json_load json_loads",
     "cache.decorator": "DecoratorCheckpoint checkpoint",
+    "cache.errors": "CheckpointFailedError CheckpointFailedWarning CheckpointNotExist ExpensiveOverheadWarning",
 }
 _MODULE_OF = {name: module for module, names in _NAMES_BY_MODULE.items() for name in names.split()}
 
