@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from i6_serialization.cache.errors import CheckpointFailedWarning as CheckpointFailedWarning
     from i6_serialization.cache.errors import CheckpointNotExist as CheckpointNotExist
     from i6_serialization.cache.errors import ExpensiveOverheadWarning as ExpensiveOverheadWarning
+    from i6_serialization.cache.settings import defaults as defaults
     from i6_serialization.delayed.binding import Delayed as Delayed
     from i6_serialization.delayed.binding import DelayedAdd as DelayedAdd
     from i6_serialization.delayed.binding import DelayedBase as DelayedBase
@@ -176,6 +177,7 @@ _NAMES_BY_MODULE = {
     "record.json_io": "json_dump json_dumps json_load json_loads",
     "cache.decorator": "DecoratorCheckpoint checkpoint",
     "cache.errors": "CheckpointFailedError CheckpointFailedWarning CheckpointNotExist ExpensiveOverheadWarning",
+    "cache.settings": "defaults",
 }
 _MODULE_OF = {name: module for module, names in _NAMES_BY_MODULE.items() for name in names.split()}
 
