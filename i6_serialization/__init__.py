@@ -7,6 +7,7 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from i6_serialization.cache.context import FuncCallContext as FuncCallContext
     from i6_serialization.cache.decorator import DecoratorCheckpoint as DecoratorCheckpoint
     from i6_serialization.cache.decorator import checkpoint as checkpoint
     from i6_serialization.cache.errors import CheckpointFailedError as CheckpointFailedError
@@ -178,6 +179,7 @@ _NAMES_BY_MODULE = {
     "cache.decorator": "DecoratorCheckpoint checkpoint",
     "cache.errors": "CheckpointFailedError CheckpointFailedWarning CheckpointNotExist ExpensiveOverheadWarning",
     "cache.settings": "defaults",
+    "cache.context": "FuncCallContext",
 }
 _MODULE_OF = {name: module for module, names in _NAMES_BY_MODULE.items() for name in names.split()}
 
