@@ -14,6 +14,8 @@ if TYPE_CHECKING:
     from i6_serialization.cache.errors import CheckpointFailedWarning as CheckpointFailedWarning
     from i6_serialization.cache.errors import CheckpointNotExist as CheckpointNotExist
     from i6_serialization.cache.errors import ExpensiveOverheadWarning as ExpensiveOverheadWarning
+    from i6_serialization.cache.identifier import AutoFuncCallIdentifier as AutoFuncCallIdentifier
+    from i6_serialization.cache.identifier import FuncCallIdentifierBase as FuncCallIdentifierBase
     from i6_serialization.cache.settings import defaults as defaults
     from i6_serialization.delayed.binding import Delayed as Delayed
     from i6_serialization.delayed.binding import DelayedAdd as DelayedAdd
@@ -180,6 +182,7 @@ _NAMES_BY_MODULE = {
     "cache.errors": "CheckpointFailedError CheckpointFailedWarning CheckpointNotExist ExpensiveOverheadWarning",
     "cache.settings": "defaults",
     "cache.context": "FuncCallContext",
+    "cache.identifier": "AutoFuncCallIdentifier FuncCallIdentifierBase",
 }
 _MODULE_OF = {name: module for module, names in _NAMES_BY_MODULE.items() for name in names.split()}
 
