@@ -17,6 +17,8 @@ if TYPE_CHECKING:
     from i6_serialization.cache.identifier import AutoFuncCallIdentifier as AutoFuncCallIdentifier
     from i6_serialization.cache.identifier import FuncCallIdentifierBase as FuncCallIdentifierBase
     from i6_serialization.cache.settings import defaults as defaults
+    from i6_serialization.cache.store import CacheBase as CacheBase
+    from i6_serialization.cache.store import PickleFileCache as PickleFileCache
     from i6_serialization.delayed.binding import Delayed as Delayed
     from i6_serialization.delayed.binding import DelayedAdd as DelayedAdd
     from i6_serialization.delayed.binding import DelayedBase as DelayedBase
@@ -183,6 +185,7 @@ _NAMES_BY_MODULE = {
     "cache.settings": "defaults",
     "cache.context": "FuncCallContext",
     "cache.identifier": "AutoFuncCallIdentifier FuncCallIdentifierBase",
+    "cache.store": "CacheBase PickleFileCache",
 }
 _MODULE_OF = {name: module for module, names in _NAMES_BY_MODULE.items() for name in names.split()}
 
