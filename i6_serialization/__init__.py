@@ -111,6 +111,7 @@ if TYPE_CHECKING:
     from i6_serialization.returnn.binding import CodeWrapper as CodeWrapper
     from i6_serialization.returnn.config import ReturnnConfig as ReturnnConfig
     from i6_serialization.returnn.config import ReturnnConfigV2 as ReturnnConfigV2
+    from i6_serialization.run.executor import Executor as Executor
     from i6_serialization.sweep.depth_first import DfsStrategy as DfsStrategy
     from i6_serialization.sweep.errors import ExceptionAsContinue as ExceptionAsContinue
     from i6_serialization.sweep.errors import ReplayError as ReplayError
@@ -186,6 +187,7 @@ _NAMES_BY_MODULE = {
     "cache.context": "FuncCallContext",
     "cache.identifier": "AutoFuncCallIdentifier FuncCallIdentifierBase",
     "cache.store": "CacheBase PickleFileCache",
+    "run.executor": "Executor",
 }
 _MODULE_OF = {name: module for module, names in _NAMES_BY_MODULE.items() for name in names.split()}
 
