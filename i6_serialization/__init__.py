@@ -112,6 +112,8 @@ if TYPE_CHECKING:
     from i6_serialization.returnn.config import ReturnnConfig as ReturnnConfig
     from i6_serialization.returnn.config import ReturnnConfigV2 as ReturnnConfigV2
     from i6_serialization.run.executor import Executor as Executor
+    from i6_serialization.run.packing import cloudpickle_register as cloudpickle_register
+    from i6_serialization.run.packing import serialize_funct as serialize_funct
     from i6_serialization.sweep.depth_first import DfsStrategy as DfsStrategy
     from i6_serialization.sweep.errors import ExceptionAsContinue as ExceptionAsContinue
     from i6_serialization.sweep.errors import ReplayError as ReplayError
@@ -188,6 +190,7 @@ _NAMES_BY_MODULE = {
     "cache.identifier": "AutoFuncCallIdentifier FuncCallIdentifierBase",
     "cache.store": "CacheBase PickleFileCache",
     "run.executor": "Executor",
+    "run.packing": "cloudpickle_register serialize_funct",
 }
 _MODULE_OF = {name: module for module, names in _NAMES_BY_MODULE.items() for name in names.split()}
 
