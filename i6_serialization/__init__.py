@@ -111,6 +111,9 @@ if TYPE_CHECKING:
     from i6_serialization.returnn.binding import CodeWrapper as CodeWrapper
     from i6_serialization.returnn.config import ReturnnConfig as ReturnnConfig
     from i6_serialization.returnn.config import ReturnnConfigV2 as ReturnnConfigV2
+    from i6_serialization.run.errors import CodeChangedWarning as CodeChangedWarning
+    from i6_serialization.run.errors import IgnoredResourceWarning as IgnoredResourceWarning
+    from i6_serialization.run.errors import JobFailedError as JobFailedError
     from i6_serialization.run.executor import Executor as Executor
     from i6_serialization.run.packing import cloudpickle_register as cloudpickle_register
     from i6_serialization.run.packing import serialize_funct as serialize_funct
@@ -191,6 +194,7 @@ _NAMES_BY_MODULE = {
     "cache.store": "CacheBase PickleFileCache",
     "run.executor": "Executor",
     "run.packing": "cloudpickle_register serialize_funct",
+    "run.errors": "CodeChangedWarning IgnoredResourceWarning JobFailedError",
 }
 _MODULE_OF = {name: module for module, names in _NAMES_BY_MODULE.items() for name in names.split()}
 
