@@ -67,8 +67,11 @@ class View(HashedAs):
             return viewer.one_level(value)
         if cls is types.FunctionType or issubclass(cls, type):
             return Tagged("import", viewer.name(value))
-        if cls is Tagged:
-            return Tagged(value.tag, viewer.one_level(value.state))
+        if cls is View:  # a record's own, which must follow this viewer's root and share its memo
+            return viewer.view(value.value)
+        if cls is Tagged:  # a record is tagged with its class
+            tag = viewer.name(value.tag) if isinstance(value.tag, type) else value.tag
+            return Tagged(tag, viewer.one_level(value.state))
         if cls.__module__ == Tagged.__module__:
             return value
         sis_hash = getattr(value, "_sis_hash", None)
