@@ -1,0 +1,149 @@
+"""The uses of upstream's names that would give another job id, or fail, with this package's."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Iterator
+
+from attrs import frozen
+
+from i6_serialization.migrate.flow import Flow, callee
+from i6_serialization.migrate.recipe import Recipe, Use
+from i6_serialization.migrate.upstream import PACKAGE, SNIPPETS, Name
+
+# Text that goes straight into one of these calls, or that one of these methods makes, is part of no hash.
+_UNHASHED_CALLS = ("NonhashedCode", "compile", "debug", "error", "exec", "info", "print", "warning", "write")
+_UNHASHED_METHODS = ("__repr__", "__str__", "_serialize", "create_files", "get", "run")
+# What upstream's classes have and ours lack.
+_PRIVATE = {
+    "CodeFromFunction": ("_code", "_func_code"),
+    "ReturnnConfig": ("_ReturnnConfig__parse_python",),
+}
+
+
+@frozen
+class Hazard:
+    name: Name
+    importer: str | None  # as in Origin
+    line: int
+    reason: str  # follows the name in a sentence; "{}" stands for the place
+    rejects_ours: bool = False  # a test of an object's class that this package's objects would fail
+
+
+def find(recipe: Recipe) -> Iterator[Hazard]:
+    flow = Flow(recipe)
+    uses = [use for use in recipe.uses if use.name.package != PACKAGE]
+    for use in uses:
+        if hazard := _by_position(use, recipe):
+            yield hazard
+    yield from _hashed_text(uses, recipe, flow)
+    yield from _hashed_source(recipe, flow)
+    yield from _private_attributes(uses, recipe)
+
+
+def _by_position(use: Use, recipe: Recipe) -> Hazard | None:
+    """Judge a use by the expression that it stands in."""
+
+    def hazard(reason: str, rejects_ours: bool = False) -> Hazard:
+        return Hazard(use.name, use.origin.importer, use.node.lineno, reason, rejects_ours)
+
+    node, parent = use.node, recipe.parents[use.node]
+    if isinstance(node, ast.Attribute) and not isinstance(node.ctx, ast.Load):
+        return hazard("is replaced in upstream's module at {}")
+    if use.name.is_shared:
+        return None
+    if isinstance(node, ast.Attribute) and use.binding.is_ambiguous:
+        return hazard("is reached at {} through a variable that also has other values")
+    if isinstance(parent, ast.Attribute):
+        if not isinstance(parent.ctx, ast.Load):
+            return hazard("is modified at {}, which would not reach both classes")
+        if parent.attr in ("__module__", "__name__", "__qualname__"):
+            return hazard("is asked for its name at {}, which may be hashed")
+        return None
+    if use.name.ours in SNIPPETS or getattr(parent, "func", None) is node or isinstance(parent, ast.ClassDef):
+        return None
+
+    group: ast.AST = node  # a class with its alternatives: (A, B), A | B
+    while isinstance(parent, ast.Tuple | ast.List | ast.Set | ast.BinOp):
+        group, parent = parent, recipe.parents[parent]
+    compared = isinstance(parent, ast.Compare)
+    tested = isinstance(parent, ast.Call) and callee(parent) in ("isinstance", "issubclass") and group in parent.args
+    if compared or tested or isinstance(parent, ast.MatchClass):
+        alternatives = set(ast.walk(group))
+        both = any(other.name == Name(PACKAGE, use.name.ours) and other.node in alternatives for other in recipe.uses)
+        if both or (use.name.is_extended and not compared):
+            return hazard("is tested for at {}, where upstream's objects must still pass; ours pass too")
+        fix = f"({ast.unparse(node)}, {PACKAGE}.{use.name.ours})"
+        return hazard(f"is tested for at {{}}; accept both classes there, as in {fix}, and run again", True)
+    if _is_type_hint(node, recipe):
+        return None
+    return hazard("is used as a value at {}, and a class or function is hashed by the name of its module")
+
+
+def _is_type_hint(node: ast.AST, recipe: Recipe) -> bool:
+    for parent in recipe.ancestors(node):
+        if node in (getattr(parent, field, None) for field in ("annotation", "returns", "slice", "bound")):
+            return True
+        if isinstance(parent, ast.Call):
+            return callee(parent) in ("TypeVar", "super") or (callee(parent) == "cast" and parent.args[:1] == [node])
+        node = parent
+    return False
+
+
+def _hashed_text(uses: list[Use], recipe: Recipe, flow: Flow) -> Iterator[Hazard]:
+    """Find objects that are turned into text while the graph is built."""
+    ends = [end for node in recipe.scopes.around if (end := _turned_into_text(node)) and _may_be_hashed(node, recipe)]
+    reached = dict(flow.sources(ends))
+    for use in uses:
+        if use.node in reached and not use.name.has_same_text:
+            reason = "is turned into text at {}; our text differs, and this one may be hashed"
+            yield Hazard(use.name, use.origin.importer, reached[use.node].lineno, reason)
+
+
+def _turned_into_text(node: ast.AST) -> ast.expr | None:
+    if isinstance(node, ast.FormattedValue) or (isinstance(node, ast.Attribute) and node.attr == "code"):
+        return node.value
+    if isinstance(node, ast.BinOp) and isinstance(node.op, ast.Mod):
+        return node.right
+    if isinstance(node, ast.Call):
+        if isinstance(node.func, ast.Attribute) and node.func.attr in ("get", "_serialize") and not node.args:
+            return node.func.value
+        if callee(node) in ("format", "instanciate_delayed", "repr", "str", "try_get", "unparse_python") and node.args:
+            return ast.copy_location(ast.Tuple(node.args), node)
+    return None
+
+
+def _may_be_hashed(node: ast.AST, recipe: Recipe) -> bool:
+    for parent in recipe.ancestors(node):
+        if callee(parent) in _UNHASHED_CALLS or isinstance(parent, ast.Assert | ast.Raise):
+            return False
+        if isinstance(parent, ast.FunctionDef) and isinstance(recipe.parents[parent], ast.ClassDef):
+            return parent.name not in _UNHASHED_METHODS
+    return True
+
+
+def _hashed_source(recipe: Recipe, flow: Flow) -> Iterator[Hazard]:
+    """Find edits that would fall into a function whose source is copied into a config, and perhaps hashed."""
+    ends: list[ast.expr] = []
+    for node in recipe.scopes.around:
+        if isinstance(node, ast.Call):
+            copies = callee(node) in ("CodeFromFunction", "getsource")
+            ends += node.args if copies else []
+            ends += [each.value for each in node.keywords if copies or each.arg in ("python_prolog", "python_epilog")]
+    copied = {node: end for node, end in flow.sources(ends) if isinstance(node, ast.FunctionDef | ast.ClassDef)}
+    edits: list[tuple[ast.AST, Name]] = [(each.statement, each.name) for each in recipe.bindings if each.name]
+    edits += [(use.node, use.name) for use in recipe.uses if use.is_direct and isinstance(use.node, ast.Attribute)]
+    for node, name in edits:
+        for parent in recipe.ancestors(node):
+            if parent in copied:
+                reason = "is named in source that goes into a config at {}, and may be hashed"
+                yield Hazard(name, None, copied[parent].lineno, reason)
+
+
+def _private_attributes(uses: list[Use], recipe: Recipe) -> Iterator[Hazard]:
+    lines = {node.attr: node.lineno for node in recipe.scopes.around if isinstance(node, ast.Attribute)}
+    for use in uses:
+        for attribute in _PRIVATE.get(use.name.ours, ()):
+            if attribute in lines:
+                reason = f"has no {attribute} in this package, which is used at {{}}"
+                yield Hazard(use.name, use.origin.importer, lines[attribute], reason)
