@@ -138,9 +138,17 @@ class Runner:
         finally:
             self._counts[None] = outer
 
+    def choices(self, start: int = 0) -> list[tuple[str | None, Any]]:
+        """Return the ``uid`` and value of this run's choices so far, without the first ``start`` ones."""
+        return [(request.point.uid, choice) for request, choice in self._made[start:]]
+
+    def choice_count(self) -> int:
+        """Return how many choices this run has made so far."""
+        return len(self._made)
+
     def describe_choices(self) -> str:
         """Return the choices of the current run, for an error message."""
-        shown = [(request.point.uid, reprlib.repr(choice)) for request, choice in self._made]
+        shown = [(uid, reprlib.repr(choice)) for uid, choice in self.choices()]
         return ", ".join(text if uid is None else f"{uid}={text}" for uid, text in shown)
 
 

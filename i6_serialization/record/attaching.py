@@ -1,0 +1,128 @@
+"""Lets an object's record answer for it when it is hashed, searched for paths, written, copied or pickled."""
+
+from __future__ import annotations
+
+import contextlib
+import copy
+import functools
+import types
+from collections.abc import Callable
+from typing import Any, SupportsIndex
+
+from i6_serialization.errors import ArgumentError
+from i6_serialization.hashing.steering import steered_sis_hash
+from i6_serialization.record.record import Record
+from i6_serialization.record.storage import KEY, make_room, store, stored
+
+_HASH_HOOKS = {"_sis_hash": "_sis_hash", "__sis_state__": "__sis_state__"}
+_TEXT_HOOKS = {"__python_form__": "python_form"}
+_COPY_METHODS = ("__reduce__", "__reduce_ex__", "__getstate__", "__setstate__", "__copy__", "__deepcopy__")
+_Recipe = tuple[Callable[..., type], tuple[Any, ...]]
+
+
+class _FromRecord:
+    """A method of the instance's record. An instance without a record has no such attribute."""
+
+    def __init__(self, name: str) -> None:
+        self._name = name
+
+    def __get__(self, obj: Any, owner: type | None = None) -> Any:
+        if obj is None:
+            return self
+        if (record := stored(obj)) is None:
+            raise AttributeError(self._name)
+        return getattr(record, self._name)
+
+
+def _hooks(cls: type) -> dict[str, str]:
+    """Map hooks to the record's methods. A class that says itself how it is hashed or written keeps its word."""
+    sis_hash, form = getattr(cls, "_sis_hash", None), getattr(cls, "__python_form__", None)
+    hooks = _HASH_HOOKS if sis_hash is None or sis_hash is steered_sis_hash else {}
+    return hooks | _TEXT_HOOKS if form is None else hooks
+
+
+def attach_to_instance(obj: Any, record: Record) -> None:
+    """Give one object a record. Its class must be one that `keeps_its_dict`."""
+    store(obj, record)
+    vars(obj).update({hook: getattr(record, name) for hook, name in _hooks(type(obj)).items()})
+
+
+def attach_to_class(cls: Any) -> None:
+    """Prepare a class for instances whose record is put there by `store`."""
+    make_room(cls)
+    for hook, name in _hooks(cls).items():
+        setattr(cls, hook, _FromRecord(name))
+    if not keeps_its_dict(cls) and not hasattr(cls.__reduce_ex__, "_carries_record"):
+        cls.__reduce_ex__ = _carrying_record(cls.__reduce_ex__)
+    for name in ("__copy__", "__deepcopy__"):
+        if hasattr(cls, name) and not hasattr(getattr(cls, name), "_carries_record"):
+            setattr(cls, name, _copying_record(getattr(cls, name)))
+
+
+def keeps_its_dict(cls: type) -> bool:
+    """Tell whether instances have a ``__dict__`` that reaches their copies and pickles whole."""
+    return bool(cls.__dictoffset__) and all(
+        base is object or base.__module__.startswith("torch.nn.") or vars(base).keys().isdisjoint(_COPY_METHODS)
+        for base in cls.__mro__
+    )
+
+
+def subclass_standing_in(original: type, recipe: _Recipe) -> Any:
+    """Return a subclass that passes for ``original``. ``recipe`` is the call that gives it in another process."""
+    namespace = {name: getattr(original, name) for name in ("__module__", "__qualname__", "__doc__")}
+    namespace.update(__slots__=(), __stands_in_for__=(original, recipe))
+    if not hasattr(original, "_load_from_state_dict"):  # torch assigns to a module's __class__
+        namespace["__class__"] = property(lambda obj: original_of(type(obj)))  # dataclasses compare this
+    try:
+        subclass: Any = types.new_class(original.__name__, (original,), exec_body=lambda body: body.update(namespace))
+    except TypeError as error:
+        raise ArgumentError(f"{original.__qualname__} cannot hold a record ({error}); build it directly.") from None
+    subclass.__reduce_ex__ = _carrying_record(subclass.__reduce_ex__)
+    return subclass
+
+
+def original_of(cls: type) -> type:
+    """Return the class that ``cls`` stands in for, or else ``cls``."""
+    original: type = vars(cls).get("__stands_in_for__", (cls,))[0]
+    return original
+
+
+def _carrying_record(reduce_ex: Callable[[Any, Any], Any]) -> Callable[[Any, SupportsIndex], Any]:
+    def __reduce_ex__(self: Any, protocol: SupportsIndex) -> Any:
+        reduced, cls = reduce_ex(self, protocol), type(self)
+        original, recipe = vars(cls).get("__stands_in_for__", (cls, None))
+        if isinstance(reduced, str) or reduced[0] is _rebuild or (recipe is None and stored(self) is None):
+            return reduced
+        create, args, *rest = reduced
+        if rest and isinstance(rest[0], dict) and KEY in rest[0]:  # a user's __setstate__ need not know of it
+            rest[0] = {name: value for name, value in rest[0].items() if name != KEY}
+        # A stand-in's name leads to the original, so pickle cannot refer to it.
+        call = tuple(original if part is cls else part for part in (create, *args))
+        return (_rebuild, (stored(self), original, recipe, call), *rest)
+
+    vars(__reduce_ex__)["_carries_record"] = True
+    return __reduce_ex__
+
+
+def _copying_record(own_copy: Callable[..., Any]) -> Callable[..., Any]:
+    @functools.wraps(own_copy)
+    def copy_with_record(self: Any, *memo: Any) -> Any:
+        twin, cls = own_copy(self, *memo), type(self)
+        if type(twin) is original_of(cls) is not cls:  # it was built from `self.__class__`
+            with contextlib.suppress(TypeError):  # a type written in C
+                twin.__class__ = cls
+        if twin is not self and type(twin) is cls:
+            store(twin, copy.deepcopy(stored(self), *memo) if memo else stored(self))
+        return twin
+
+    vars(copy_with_record)["_carries_record"] = True
+    return copy_with_record
+
+
+def _rebuild(record: Record | None, original: type, recipe: _Recipe | None, call: tuple[Any, ...]) -> Any:
+    cls = original if recipe is None else recipe[0](*recipe[1])
+    create, *args = (cls if part is original else part for part in call)
+    obj = create(*args)
+    if record is not None and type(obj) is cls:
+        store(obj, record)
+    return obj

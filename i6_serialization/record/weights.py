@@ -1,0 +1,59 @@
+"""Tells whether a module still has the parameters that its constructor gave it."""
+
+from __future__ import annotations
+
+import warnings
+from typing import Any
+
+from i6_serialization.errors import WeightsWarning
+from i6_serialization.hashing.arrays import tensor_state
+
+_MAX_NAMED = 3
+
+
+class Weights:
+    """A fingerprint of each parameter's values. Copied or pickled with the module, it follows the copy."""
+
+    def __init__(self, module: Any) -> None:
+        # The module's own dicts, and not the module: a cycle would keep GPU memory until the collector runs.
+        self._parameters, self._children = module._parameters, module._modules
+        self._initial = {name: _fingerprint(parameter) for name, parameter in self._current().items()}
+
+    def __sis_state__(self) -> None:
+        """Keep the random initial values out of the module's `content_hash`."""
+
+    def _current(self) -> dict[str, Any]:
+        found = {name: parameter for name, parameter in self._parameters.items() if parameter is not None}
+        for prefix, child in self._children.items():
+            found.update(() if child is None else child.named_parameters(prefix))
+        return found
+
+    def changed(self) -> list[str]:
+        """Return the names of the parameters that were changed, added or removed."""
+        current = self._current()
+        names = [name for name in self._initial if name not in current]
+        for name, parameter in current.items():
+            initial = self._initial.get(name, "added")
+            # A lazy parameter had no values to compare with; a gradient shows that it was trained since.
+            if parameter.grad is not None if initial is None else _fingerprint(parameter) != initial:
+                names.append(name)
+        return names
+
+    def warn_if_changed(self, class_name: str) -> None:
+        """Warn that what is being written lacks the present weights, if they are not the constructor's."""
+        if names := self.changed():
+            more = f" and {len(names) - _MAX_NAMED} more" if len(names) > _MAX_NAMED else ""
+            warnings.warn(
+                f"{class_name} is written as its constructor call, without weights, but its parameters have changed "
+                f"since then: {', '.join(names[:_MAX_NAMED])}{more}. Save its state_dict() and load that.",
+                WeightsWarning,
+                stacklevel=2,
+            )
+
+
+def _fingerprint(parameter: Any) -> str | None:
+    try:
+        state = tensor_state(parameter)
+    except (RuntimeError, ValueError, TypeError):  # lazy or sharded, or NumPy is missing
+        return None
+    return f"{state['dtype']} {state['shape']} {state['data']}" if isinstance(state.get("data"), str) else None
