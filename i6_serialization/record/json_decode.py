@@ -118,9 +118,14 @@ class _Decoder:
         _check_keys(fields, "__enum__", {"__enum_instance_type__"}, ("name", "value"))
         name = _called("this __enum__ names no class", ".".join, fields["__enum_instance_type__"])
         cls = self._class(name, enum.Enum, "an enum")
-        if "name" in fields:
-            return _called(f"{name} has no such member", lambda: cls[fields["name"]])
-        return _called(f"{name} has no such member", cls, (yield "", fields.get("value")))
+        if "value" in fields and "name" not in fields:
+            return _called(f"{name} has no such member", cls, (yield "", fields["value"]))
+        member = fields.get("name")
+        if not isinstance(member, str) or member not in cls.__members__:
+            raise JsonError(
+                f'{name} has no member with the "name" {member!r:.100}; it has {", ".join(cls.__members__)}.'
+            )
+        return cls[member]
 
     def _namedtuple(self, node: dict[str, Any]) -> Steps:
         _check_keys(node, "__namedtuple__", {"__namedtuple__", "fields"})

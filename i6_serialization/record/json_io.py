@@ -103,10 +103,13 @@ def _parse(content: str | bytes | bytearray) -> Any:
         raise JsonError(f"line {line} is not in UTF-8; save the file in that encoding.") from None
     except json.JSONDecodeError as error:
         found = error.doc[error.pos : error.pos + 30].partition("\n")[0]
-        raise JsonError(
-            f"broken JSON in line {error.lineno}, column {error.colno}, at {repr(found) if found else 'its end'}: "
-            f"{error.msg.removesuffix(' at')}."
-        ) from None
+        place = f"line {error.lineno}, column {error.colno}, at {repr(found) if found else 'its end'}"
+        cause = error.msg.removesuffix(" at")
+        if found.startswith(("//", "/*", "#")):
+            cause = "JSON has no comments; remove it"
+        elif found.startswith(("]", "}")) and error.doc[: error.pos].rstrip().endswith(","):
+            cause = "remove the trailing comma before it"
+        raise JsonError(f"broken JSON in {place}: {cause}.") from None
     except JsonError:
         raise
     except ValueError:

@@ -94,7 +94,8 @@ def sample_value():
 
 
 def test_the_format_is_nni_s():
-    text = '{"__type__": "tests.record.classes.Encoder", "arguments": {"dim": 512, "layers": [{"__typename__": "math.tanh"}]}}'
+    arguments = '{"dim": 512, "layers": [{"__typename__": "math.tanh"}]}'
+    text = '{"__type__": "tests.record.classes.Encoder", "arguments": ' + arguments + "}"
     assert json_dumps(Encoder(512, [math.tanh])) == text
     loaded = json_loads(text, allow=["math"])
     assert (type(loaded), loaded.dim, loaded.layers) == (Encoder, 512, [math.tanh])

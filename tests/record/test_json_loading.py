@@ -168,7 +168,9 @@ def test_a_failing_import_and_a_wrong_allow_are_explained(packages):
     ("text", "message"),
     [
         ('{\n"a": 1,\n"b": tru\n}', "line 3, column 6, at 'tru'"),
-        ('{\n// why\n"a": 1}', "line 2, column 1, at '// why'"),
+        ('{\n// why\n"a": 1}', "line 2, column 1, at '// why': JSON has no comments"),
+        ("[1,\n]", "trailing comma"),
+        ('{"__enum__": {"__enum_instance_type__": ["tests.record.classes", "Mode"], "name": "read"}}', "READ, WRITE"),
         ("", "line 1, column 1, at its end"),
         ('{"a": 1, "a": 2}', "'a' stands twice"),
         (f'[{{"__type__": "{ENCODER}"}}]', r"value\[0\]: __type__ takes an object with the keys"),
@@ -187,7 +189,7 @@ def test_a_failing_import_and_a_wrong_allow_are_explained(packages):
 )
 def test_a_faulty_text_says_where_and_why(text, message):
     with pytest.raises(JsonError, match=message):
-        json_loads(text)
+        json_loads(text, allow=ALLOW)
 
 
 @pytest.mark.parametrize(
@@ -214,7 +216,22 @@ def test_keys_that_are_no_tags_are_data():
 WORDS = st.sampled_from(
     [
         *sorted(_TAGS),
-        *"arguments choices id dtype shape name value fields key year tzinfo start float32 dim".split(),
+        *[
+            "arguments",
+            "choices",
+            "id",
+            "dtype",
+            "shape",
+            "name",
+            "value",
+            "fields",
+            "key",
+            "year",
+            "tzinfo",
+            "start",
+            "float32",
+            "dim",
+        ],
         ENCODER,
     ]
 )
