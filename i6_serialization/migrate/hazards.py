@@ -92,9 +92,12 @@ def _is_type_hint(node: ast.AST, recipe: Recipe) -> bool:
 
 def _hashed_text(uses: list[Use], recipe: Recipe, flow: Flow) -> Iterator[Hazard]:
     """Find objects that are turned into text while the graph is built."""
-    ends = [end for node in recipe.scopes.around if (end := _turned_into_text(node)) and _may_be_hashed(node, recipe)]
-    reached = dict(flow.sources(ends))
+    ends = {node: end for node in recipe.scopes.around if (end := _turned_into_text(node))}
+    ends = {node: end for node, end in ends.items() if _may_be_hashed(node, recipe)}
+    anyhow = dict(flow.sources(ends.values()))
+    serialized = dict(flow.sources(end for node, end in ends.items() if callee(node) == "_serialize"))
     for use in uses:
+        reached = serialized if use.name.ours.startswith("ReturnnConfig") else anyhow  # str() of it is no config text
         if use.node in reached and not use.name.has_same_text:
             reason = "is turned into text at {}; our text differs, and this one may be hashed"
             yield Hazard(use.name, use.origin.importer, reached[use.node].lineno, reason)

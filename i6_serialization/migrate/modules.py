@@ -6,7 +6,7 @@ import ast
 import functools
 import os
 import pathlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from attrs import Factory, define, frozen
 
@@ -36,6 +36,8 @@ class Summary:
     imported: list[Location] = Factory(list)
     offered: dict[str, Location | None] = Factory(dict)  # its global names: where from, or None for its own
     stars: list[Location] = Factory(list)
+    mentions: set[str] = Factory(set)  # the known names that occur in its text; "." before those that follow a dot
+    failure: Exception | None = None  # why it could not be read
 
 
 def location_of(path: str) -> Location:
@@ -47,8 +49,11 @@ class Modules:
 
     def __init__(self) -> None:
         self._summaries: dict[str, Summary] = {}
+        # The same questions come up thousands of times, and the files may be on a slow network drive.
+        self.real: Callable[[str], str] = functools.cache(os.path.realpath)
         self.file_at = functools.cache(_file_at)
-        self._root = functools.cache(_root)
+        self.origin = functools.cache(self._origin)
+        self._root = functools.cache(self._find_root)
 
     def locate(self, path: str, node: ImportNode, alias: ast.alias) -> Location:
         """Return what ``alias`` imports in the file ``path``; for a star, the module."""
@@ -66,18 +71,18 @@ class Modules:
         whole = isinstance(node, ast.ImportFrom) or alias.asname
         return location if whole else location[: len(location) - alias.name.count(".")]
 
-    def summary(self, path: str, tree: ast.Module | None = None) -> Summary:
-        real = os.path.realpath(path)
+    def summary(self, path: str) -> Summary:
+        real = self.real(path)
         if real not in self._summaries:
             try:
-                self._summaries[real] = self._summarize(path, tree or sources.parse(sources.read(path).text))
-            except (OSError, SourceError):  # reported if the user named the file
-                self._summaries[real] = Summary()
+                self._summaries[real] = self._summarize(path, sources.read(path).text)
+            except (OSError, SourceError) as error:
+                self._summaries[real] = Summary(failure=error)
         return self._summaries[real]
 
-    def _summarize(self, path: str, tree: ast.Module) -> Summary:
-        summary = Summary()
-        for node, is_global in _statements(tree):
+    def _summarize(self, path: str, text: str) -> Summary:
+        summary = Summary(mentions=set(upstream.MENTION.findall(text)))
+        for node, is_global in _statements(sources.parse(text)):
             if isinstance(node, ImportNode):
                 for alias in node.names:
                     summary.imported.append(location := self.locate(path, node, alias))
@@ -101,7 +106,7 @@ class Modules:
                     break
         return files
 
-    def origin(self, location: Location) -> Origin | None:
+    def _origin(self, location: Location) -> Origin | None:
         """Return the known name that ``location`` leads to, directly or through other files' imports."""
         todo: list[tuple[Location, str | None]] = [(location, None)]
         seen = set()
@@ -120,9 +125,18 @@ class Modules:
                         found = [summary.offered[name]] if name in summary.offered else []
                         for target in found or [(*star, name) for star in summary.stars]:
                             if target:
-                                todo.append(((*target, *rest), os.path.realpath(file)))
+                                todo.append(((*target, *rest), self.real(file)))
                     break
         return None
+
+    def _find_root(self, folder: str, package: str) -> Location:
+        """Return the folder that holds a top-level package: ``folder``, one above it, or a ``recipe`` in those."""
+        above, name = os.path.split(folder)
+        if not os.path.exists(os.path.join(folder, "__init__.py")):
+            for root in folder, os.path.join(folder, "recipe"):
+                if os.path.isdir(base := os.path.join(root, package)) or os.path.isfile(f"{base}.py"):
+                    return pathlib.Path(root).parts
+        return self._root(above, package) if name else ()
 
 
 def _file_at(location: Location) -> str | None:
@@ -131,18 +145,6 @@ def _file_at(location: Location) -> str | None:
             if os.path.isfile(path):
                 return path
     return None
-
-
-def _root(folder: str, package: str) -> Location:
-    """Return the folder that holds a top-level package: one above ``folder``, or Sisyphus's ``recipe`` in one."""
-    for parent in (start := pathlib.Path(folder), *start.parents):
-        if parent.name == package and not os.path.exists(parent.parent / "__init__.py"):
-            return parent.parent.parts
-        if not os.path.exists(parent / "__init__.py"):
-            for root in parent, parent / "recipe":
-                if os.path.isdir(root / package) or os.path.isfile(root / f"{package}.py"):
-                    return root.parts
-    return ()
 
 
 def _statements(tree: ast.Module) -> Iterator[tuple[ast.AST, bool]]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
@@ -57,8 +58,7 @@ def make_plan(paths: Iterable[str]) -> Plan:
     candidates = []
     for path in files:
         try:
-            source = sources.read(path)
-            if survey.examine(source) and not upstream.is_library(location_of(path)):
+            if (source := survey.examine(path)) and not upstream.is_library(location_of(path)):
                 candidates.append(source)
         except (OSError, SourceError) as error:
             plan.failures.append((path, error))
@@ -66,7 +66,7 @@ def make_plan(paths: Iterable[str]) -> Plan:
     for source in candidates:
         # Parsed anew, because the syntax trees of a whole lab's recipes would take gigabytes.
         recipe = Recipe(source.path, sources.parse(source.text), survey.modules)
-        real = os.path.realpath(source.path)
+        real = survey.modules.real(source.path)
         left = dict(survey.names_to_leave(source.path, recipe))
         plan.left += sorted(left.values())
         text = Rewriter(source.text, recipe).rewritten(left, survey.passed_on[real] | recipe.public_names())
@@ -92,30 +92,32 @@ class _Survey:
         self._tests_near: dict[str, list[tuple[Name, str]]] = defaultdict(list)
         self._used_by_others: set[tuple[str, Name]] = set()
 
-    def examine(self, source: Source) -> bool:
-        """Note a file's hazards, and tell whether it imports a name from upstream."""
-        real = os.path.realpath(source.path)
-        self._examined.add(real)
-        tree = sources.parse(source.text)
-        summary = self.modules.summary(source.path, tree)
+    def examine(self, path: str) -> Source | None:
+        """Note a file's hazards. Return its text if it imports a name from upstream."""
+        self._examined.add(self.modules.real(path))
+        summary = self.modules.summary(path)
+        if summary.failure:
+            raise summary.failure
         origins: list[Origin] = []
         for location in [*summary.imported, *((*star, "*") for star in summary.stars)]:
             if file := self.modules.file_at(location[:-1]):
-                self.passed_on[os.path.realpath(file)].add(location[-1])
+                self.passed_on[self.modules.real(file)].add(location[-1])
             origins += filter(None, [self.modules.origin(location)])
         stars = any(upstream.names_in(star) for star in summary.stars)
-        if not (origins or stars or upstream.ANY_NAME.search(source.text)):
-            return False
-        recipe = Recipe(source.path, tree, self.modules)
+        if not (origins or stars or any(summary.stars or name[0] == "." for name in summary.mentions)):
+            return None
+        source = sources.read(path)
+        recipe = Recipe(path, sources.parse(source.text), self.modules)
         origins += [use.origin for use in recipe.uses]
         self._used_by_others |= {(origin.importer, origin.name) for origin in origins if origin.importer}
-        if upstream.names_in(location_of(source.path)) is None:
+        if upstream.names_in(location_of(path)) is None:
             for hazard in hazards.find(recipe):
-                self._note(source.path, hazard)
-        return stars or any(origin.importer is None for origin in origins)
+                self._note(path, hazard)
+        direct = stars or any(not origin.importer and origin.name.package != upstream.PACKAGE for origin in origins)
+        return source if direct else None
 
     def _note(self, path: str, hazard: Hazard) -> None:
-        real = os.path.realpath(path)
+        real = self.modules.real(path)
         reason = hazard.reason.replace("{}", f"{path}:{hazard.line}", 1)
         self._reasons.setdefault((hazard.importer or real, hazard.name), reason)
         if hazard.rejects_ours:
@@ -127,16 +129,14 @@ class _Survey:
         importers: dict[str, set[str]] = defaultdict(set)
         while todo:
             path = todo.pop()
-            if (real := os.path.realpath(path)) in self._imports:
+            if (real := self.modules.real(path)) in self._imports:
                 continue
             if real not in self._examined:
-                try:
-                    self.examine(sources.read(_short(path)))
-                except (OSError, SourceError):  # not among the user's paths, and Python could not import it either
-                    self._examined.add(real)
+                with contextlib.suppress(OSError, SourceError):  # not among the user's paths, so not reported
+                    self.examine(_short(path))
             imported = sorted(self.modules.imported_files(path))
             todo += imported
-            self._imports[real] = set(map(os.path.realpath, imported))
+            self._imports[real] = set(map(self.modules.real, imported))
             for file in self._imports[real]:
                 importers[file].add(real)
         # An object can reach a test if some file imports both its maker and the tester, however indirectly.
@@ -145,7 +145,7 @@ class _Survey:
                 self._tests_near[file] += tests
 
     def names_to_leave(self, path: str, recipe: Recipe) -> Iterator[tuple[Name, Left]]:
-        real = os.path.realpath(path)
+        real = self.modules.real(path)
         public = recipe.public_names()
         is_package = os.path.basename(path) == "__init__.py"
         lines: dict[Name, int] = {}

@@ -92,11 +92,10 @@ class Rewriter:
                 kept.append(line)
                 continue
             code = line.replace("\0", "").strip()
-            if code in ("", "\\") or code.startswith("#"):
-                comments |= {alias: code for alias in aliases[::-1] if alias.lineno == number and code[:1] == "#"}
-                if code.startswith("#") and not any(alias.lineno == number for alias in aliases):
-                    kept.append(line.replace("\0", ""))
-            else:
+            first = next((alias for alias in aliases if alias.lineno == number), None)
+            if code.startswith("#") and first:
+                comments[first] = code
+            elif code not in ("", "\\"):
                 line = re.sub(r"[ \t]*\0+(?=[\r\n])", "", line)
                 kept.append(re.sub(r"[ \t]*\0+[ \t]*#", "  #", line).replace("\0", ""))
         return start, end, "".join(kept)
@@ -110,9 +109,7 @@ class Rewriter:
         if not listed and len(indent + one_line) <= _WIDTH and not any(comment for _, comment in entries):
             return one_line
         inner = self._indent(first) if listed else indent + "    "
-        # Several names of one line share its comment.
-        said = [comment if i == 0 or comment != entries[i - 1][1] else "" for i, (_, comment) in enumerate(entries)]
-        rows = [f"{inner}{text},  {comment}".rstrip() for (text, _), comment in zip(entries, said, strict=True)]
+        rows = [f"{inner}{text},  {comment}".rstrip() for text, comment in entries]
         return self._newline(beside).join([f"from {PACKAGE} import (", *rows, f"{indent})"])
 
     def _after_star(self, star: Binding, left: Container[Name], passed_on: Set[str]) -> Iterator[Edit]:

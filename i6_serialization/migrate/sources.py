@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import ast
 import errno
-import io
 import os
 import re
 import tokenize
@@ -47,7 +46,7 @@ def read(path: str) -> Source:
     with open(path, "rb") as file:
         content = file.read()
     try:
-        encoding, _ = tokenize.detect_encoding(io.BytesIO(content).readline)
+        encoding, _ = tokenize.detect_encoding(iter(content.splitlines(keepends=True)).__next__)
         source = Source(path, content.decode(encoding), encoding)
         if source.encode(source.text) != content:
             raise SourceError(f"it would not be written back unchanged in its encoding, {encoding}")

@@ -98,7 +98,7 @@ _MODULES = {
     PACKAGE: _names(PACKAGE, *_PARENTS),
 }
 
-ANY_NAME = re.compile(rf"\b(?:{'|'.join(_PARENTS)})\b")
+MENTION = re.compile(rf"\.?\b(?:{'|'.join(_PARENTS)})\b")
 
 
 def dotted_name(location: Sequence[str]) -> str:
