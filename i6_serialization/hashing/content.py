@@ -31,12 +31,9 @@ def key_hash(obj: Any) -> str:
 
 
 def logic_parts(func: Any) -> dict[str, str]:
-    """Name ``func`` and each helper, class, global and closed-over value that it reaches, with the digest of it alone.
+    """Name ``func`` and each helper, class, global and closed-over value that it reaches, with its digest.
 
-    >>> def scaler(factor):
-    ...     return lambda x: factor * x
-    >>> list(logic_parts(scaler(2)))
-    ['scaler.<lambda>', 'factor']
+    A digest covers its part alone, so comparing two results names what was edited.
     """
     return _Splitter(getattr(func, "__module__", None)).parts_of(func)
 
@@ -55,7 +52,7 @@ class _Splitter:
     def parts_of(self, func: Any) -> dict[str, str]:
         whole = self._digest(func)
         if id(func) not in self._names and whole != self._digest(getattr(func, "__wrapped__", None)):
-            self._parts[f"{getattr(func, '__name__', type(func).__name__)} (as wrapped or bound)"] = whole
+            self._parts[f"{getattr(func, '__name__', type(func).__name__)} (state)"] = whole
         for name, node in self._queue:
             self._parts[name] = ""  # a function comes before its values
             own = list(node.values)

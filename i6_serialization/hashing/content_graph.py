@@ -7,12 +7,12 @@ a cycle (a strongly connected component, found as by Tarjan) are numbered in a c
 from __future__ import annotations
 
 import collections
+import marshal
 from collections.abc import Callable, Iterator, Sequence
 from hashlib import sha256
 from typing import Any, NamedTuple
 
 from i6_serialization.errors import LimitError, SourceError, UnstableHashError, shortened_path
-from i6_serialization.hashing.protocol import NotHashed
 
 MAX_DEPTH = 100_000
 
@@ -21,6 +21,7 @@ IN_DATA, IN_LOGIC, IN_LIBRARY = range(3)
 
 SCALARS = frozenset({type(None), bool, int, float, str})
 
+_UNORDERED = frozenset({"frozenset", "mapping", "set"})
 _REFINEMENT_ROUNDS = 3
 
 
@@ -28,58 +29,37 @@ class Node:
     """One value, taken apart. ``values`` are its children; the walk replaces them by their digests."""
 
     __slots__ = (
-        "context",
-        "digest",
-        "index",
-        "kind",
-        "labels",
-        "low",
-        "names",
-        "pending",
-        "position",
-        "unordered",
-        "values",
-    )
+        "context", "digest", "has_gaps", "index", "kind", "labels", "low", "names", "pending", "position", "values"
+    )  # fmt: skip
 
+    pending: Iterator[tuple[int, Any]]
+    position: int  # of the child in hand
     index: int  # its place among the unfinished nodes
     low: float  # just below the lowest such place that it reaches; its index if it reaches none
-    position: int  # of the child in hand
 
-    def __init__(
-        self,
-        kind: str,
-        values: list[Any],
-        context: int = IN_DATA,
-        labels: list[str] | None = None,
-        *,
-        names: Sequence[str] = (),
-        unordered: bool = False,
-    ) -> None:
+    def __init__(self, kind: str, values: list[Any], context: int = IN_DATA, labels: list[str] | None = None) -> None:
         self.kind = kind
-        self.context = context  # of the children
-        self.names = names  # what users call the children; not hashed
-        self.unordered = unordered
-        self.digest: bytes | None = None
-        pending = [position for position, value in enumerate(values) if type(value) not in SCALARS]
-        for position in pending:
-            if isinstance(values[position], NotHashed):
-                kept = [position for position, value in enumerate(values) if not isinstance(value, NotHashed)]
-                values, labels = [values[i] for i in kept], labels and [labels[i] for i in kept]
-                self.names = names and [names[i] for i in kept]
-                pending = [position for position, value in enumerate(values) if type(value) not in SCALARS]
-                break
         self.values = values
-        self.labels = labels or None
-        self.pending: Iterator[int] = iter(pending)
+        self.context = context  # of the children
+        self.labels = labels  # of the first children
+        self.names: Sequence[str] = ()  # what users call the children; not hashed
+        self.has_gaps = False
+        self.digest: bytes | None = None
 
     def step(self) -> str:
         """Return the way to the child in hand, for messages."""
         if self.names:
             return f" -> {self.names[self.position]}" if self.names[self.position] else ""
-        if self.labels:
+        if self.labels and self.position < len(self.labels):
             label = self.labels[self.position]
             return f"[{label!r}]" if self.kind == "dict" else f".{label}" if label.isidentifier() else ""
         return f"[{self.position}]" if self.kind in ("list", "tuple") else ""
+
+    def close_gaps(self) -> None:
+        """Drop the children that count as absent."""
+        if self.labels is not None:
+            self.labels = [label for label, value in zip(self.labels, self.values, strict=False) if value is not GAP]
+        self.values = [value for value in self.values if value is not GAP]
 
 
 class SameAs(NamedTuple):
@@ -88,53 +68,66 @@ class SameAs(NamedTuple):
     value: Any
 
 
+GAP = SameAs(None)  # describes an entry that counts as absent
+
+
 def digest_of(root: Any, describe: Callable[[Any, int], Node | SameAs], context: int = IN_DATA) -> str:
     """Return the digest of ``root``. ``describe`` takes apart whatever is no scalar."""
-    top = Node("", [SameAs(root)], context)
+    node = top = Node("", [root], context)
     top.index = top.low = 0
+    top.pending = enumerate(top.values)
     stack, unfinished = [top], [top]
     nodes: dict[int, Node] = {}
     alive = []  # ids are only unique among live objects
     unrolled: dict[bytes, bytes] = {}
+    known: Any
     try:
         while stack:
             node = stack[-1]
             values, context = node.values, node.context
-            for position in node.pending:
-                child: Any = values[position]
+            for position, child in node.pending:
+                if type(child) in SCALARS:
+                    continue
                 key = id(child) + context  # ids are multiples of 8
-                if (known := nodes.get(key)) is None:
-                    node.position = position
-                    while True:
-                        alive.append(child)
-                        described = child if type(child) is SameAs else describe(child, context)
-                        if type(described) is Node:
-                            break
-                        child = described.value  # type: ignore[union-attr]
-                        key = id(child) + context
-                        if type(child) in SCALARS or (known := nodes.get(key)):
-                            break
-                    if type(described) is Node:
-                        if len(stack) > MAX_DEPTH + 1:
-                            raise LimitError(f"it is nested more than {MAX_DEPTH:,} levels deep; flatten it.")
-                        nodes[key] = values[position] = described
-                        described.index = described.low = len(unfinished)
-                        stack.append(described)
-                        unfinished.append(described)
-                        break
-                if known is None:
-                    values[position] = child
-                elif known.digest:
-                    values[position] = known.digest
+                if key in nodes:
+                    known = nodes[key]
                 else:
-                    values[position] = known
+                    node.position = position
+                    alive.append(child)
+                    known = describe(child, context)
+                    while type(known) is SameAs and known is not GAP and type(child := known.value) not in SCALARS:
+                        alive.append(child)
+                        key = id(child) + context
+                        known = nodes.get(key) or describe(child, context)
+                    if type(known) is SameAs:
+                        values[position] = GAP if known is GAP else child
+                        if known is GAP:
+                            node.has_gaps = True
+                            _check_gap(node, child)
+                        continue
+                    if key not in nodes:
+                        nodes[key] = values[position] = known
+                        if known.digest is None:
+                            known.index = known.low = len(unfinished)
+                            known.pending = enumerate(known.values)
+                            stack.append(known)
+                            unfinished.append(known)
+                            if len(stack) > MAX_DEPTH + 1:
+                                stack.pop()
+                                raise LimitError(f"it is nested more than {MAX_DEPTH:,} levels deep; flatten it.")
+                            break
+                values[position] = known.digest or known
+                if known.digest is None:
                     node.low = min(node.low, known.index - 0.5)
             else:
                 stack.pop()
+                if node.has_gaps:
+                    node.close_gaps()
                 if node.low == node.index:
                     unfinished.pop()
-                    digest = _digest(node, values)
-                    node.digest = unrolled.get(digest, digest)
+                    digest = node_digest(node, node.values)
+                    node.digest = unrolled.get(digest, digest) if unrolled else digest
+                    del node.values, node.labels, node.pending  # less for the garbage collector to scan
                 elif node.low > node.index - 1:
                     _finish_cycle(unfinished[node.index :], unrolled)
                     del unfinished[node.index :]
@@ -142,30 +135,32 @@ def digest_of(root: Any, describe: Callable[[Any, int], Node | SameAs], context:
                     stack[-1].low = min(stack[-1].low, node.low)
                     continue
                 if stack:
-                    stack[-1].values[stack[-1].position] = node.digest
+                    parent = stack[-1]
+                    parent.values[parent.position] = node.digest
     except (LimitError, SourceError, UnstableHashError) as error:
         kind = LimitError if isinstance(error, LimitError) else UnstableHashError
         raise kind(f"cannot hash {shortened_path(['value', *filter(None, map(Node.step, stack))])}: {error}") from error
     return (top.digest or b"").hex()
 
 
-def _digest(node: Node, values: list[Any]) -> bytes:
-    """Digests are the only bytes among ``values``, so no scalar can pass for one."""
-    try:
-        text = ascii(sorted(map(ascii, values)) if node.unordered else values)
-    except ValueError:  # an int with more digits than Python is set to print
-        from decimal import Decimal
+def _check_gap(parent: Node, unhashed: Any) -> None:
+    if parent.kind in ("", "entry"):  # the whole value, or a key
+        unhashed._sis_hash()  # which says why that cannot be left out
 
-        texts = [f"{Decimal(value):f}" if type(value) is int else ascii(value) for value in values]
-        text = ascii(sorted(texts)) if node.unordered else f"[{', '.join(texts)}]"
-    return sha256(f"{node.kind!a}{node.labels!a}{text}".encode()).digest()
+
+def node_digest(node: Node, values: list[Any]) -> bytes:
+    """Hash a node, given scalars and digests for its children. Only digests are bytes, so no scalar passes for one."""
+    # Version 2 of marshal's format is frozen, and knows nothing of sharing or interning.
+    if node.kind in _UNORDERED:
+        values = sorted([marshal.dumps(value, 2) for value in values])
+    return sha256(marshal.dumps((node.kind, node.labels, values), 2)).digest()
 
 
 def _finish_cycle(members: list[Node], unrolled: dict[bytes, bytes]) -> None:
     """Give each node of a strongly connected component its digest."""
 
     def digests(stand_ins: dict[Node, Any]) -> dict[Node, bytes]:
-        return {m: _digest(m, [stand_ins[v] if type(v) is Node else v for v in m.values]) for m in members}
+        return {m: node_digest(m, [stand_ins[v] if type(v) is Node else v for v in m.values]) for m in members}
 
     # Tell the members apart by their surroundings, so that the numbering does not follow the way in.
     colours = dict.fromkeys(members, b"")
@@ -178,7 +173,7 @@ def _finish_cycle(members: list[Node], unrolled: dict[bytes, bytes]) -> None:
     numbers = {order[0]: (0,)}
     for member in order:
         links = [value for value in member.values if type(value) is Node]
-        for link in sorted(links, key=colours.__getitem__) if member.unordered else links:
+        for link in sorted(links, key=colours.__getitem__) if member.kind in _UNORDERED else links:
             if link not in numbers:
                 numbers[link] = (len(order),)
                 order.append(link)
@@ -186,5 +181,12 @@ def _finish_cycle(members: list[Node], unrolled: dict[bytes, bytes]) -> None:
     whole = sha256(b"".join(map(numbered.__getitem__, order))).digest()
     final = {member: sha256(b"%b%d" % (whole, *numbers[member])).digest() for member in members}
     # A shallow copy of a member lies outside the cycle, and must hash as the member does.
-    for member, digest in digests(final).items():
-        member.digest = unrolled[digest] = final[member]
+    # Members that are shallow copies of each other are merged for that.
+    for _ in range(_REFINEMENT_ROUNDS):
+        as_copied, first = digests(final), dict[bytes, bytes]()
+        final = {member: first.setdefault(as_copied[member], final[member]) for member in order}
+        if len(first) == len(members):
+            break
+    unrolled.update(first)
+    for member in members:
+        member.digest = final[member]

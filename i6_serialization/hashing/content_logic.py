@@ -1,25 +1,20 @@
-"""Functions, classes and modules as `content_hash` sees them. Stored hashes rest on every line."""
+"""Functions and modules as `content_hash` sees them. Stored hashes rest on every line."""
 
 from __future__ import annotations
 
 import contextlib
-import dataclasses
-import enum
 import functools
 import importlib
 import importlib.util
-import operator
 import sys
 from collections import Counter, defaultdict, deque
 from collections.abc import Mapping
-from types import FunctionType, GetSetDescriptorType, MemberDescriptorType, ModuleType
+from types import FunctionType, ModuleType
 from typing import Any
 
 from i6_serialization.errors import SourceError
 from i6_serialization.hashing.content_graph import IN_LIBRARY, IN_LOGIC, Node, SameAs
 from i6_serialization.hashing.portable import class_path
-from i6_serialization.hashing.steering import old_name, steered_sis_hash
-from i6_serialization.source.classes import functions_behind, is_generated
 from i6_serialization.source.fingerprint import Fingerprint, Reference, bytecode_fingerprint, fingerprint_of
 from i6_serialization.source.homes import import_path, is_installed, is_installed_path
 from i6_serialization.source.variables import Absent, closure_of, global_value
@@ -27,10 +22,6 @@ from i6_serialization.source.variables import Absent, closure_of, global_value
 # Some users install these and others clone them; both must get the same hashes.
 _LIBRARIES = frozenset({"i6_core", "i6_models", "i6_serialization", "returnn", "sisyphus"})
 _TALLIES = frozenset({int, float, list, set, dict, Counter, defaultdict, deque})
-_BOOKKEEPING = frozenset({"_abc_impl", "_is_protocol", "_is_runtime_protocol"})
-_dataclass_options = operator.attrgetter("init", "repr", "eq", "order", "unsafe_hash", "frozen")
-_field_options = operator.attrgetter("init", "repr", "compare", "hash", "kw_only")
-_ATTRS_OPTIONS = ("default", "converter", "validator", "init", "eq", "kw_only")
 _IMMUTABLE_TYPE, _HEAP_TYPE = 1 << 8, 1 << 9
 
 _is_installed_file = functools.lru_cache(maxsize=4096)(is_installed_path)
@@ -39,7 +30,7 @@ _is_installed_file = functools.lru_cache(maxsize=4096)(is_installed_path)
 def is_library(namespace: Mapping[str, Any]) -> bool:
     """Tell whether these are the globals of a module that counts by name, as opposed to the user's own code."""
     package = str(namespace.get("__name__")).partition(".")[0]
-    if package in _LIBRARIES:
+    if package in _LIBRARIES or package.startswith("_cython_"):  # the home of compiled functions' type
         return True
     if package in ("__main__", "__mp_main__"):
         return False
@@ -88,7 +79,9 @@ def function_node(func: FunctionType, *, needs_source: bool) -> Node | SameAs:
         names.append(name)
         values.append(value)
     # Labels, so that an Unhashed global leaves a gap and does not shift the others.
-    return Node("function", values, IN_LOGIC, list(map(str, range(len(values)))), names=names)
+    node = Node("function", values, IN_LOGIC, list(map(str, range(len(values)))))
+    node.names = names
+    return node
 
 
 def _resolve(
@@ -146,69 +139,10 @@ def _library_closure(func: FunctionType) -> Node | SameAs:
     return Node("library function", [module.partition(".")[0], name, *held], IN_LIBRARY)
 
 
-def class_node(cls: type) -> Node:
-    """Describe a class by its name if a library offers it, and else by its bases and live members."""
-    if path := library_path(cls):
-        return Node("import", [path])
-    # A local class goes without the function around it, which cloudpickle forgets.
-    module = "__main__" if cls.__module__ == "__mp_main__" else cls.__module__
-    path = class_path(cls) if old_name(cls) or import_path(cls) else f"{module}.{cls.__name__}"
-    members = {"<path>": path, "<fields>": _fields(cls)}
-    for position, base in enumerate(cls.__bases__):
-        if base is not object:
-            members[f"<base {position}>"] = base
-    if type(cls) is not type and not library_path(type(cls)):
-        members["<metaclass>"] = type(cls)
-    is_enum, is_namedtuple = issubclass(cls, enum.Enum), issubclass(cls, tuple) and hasattr(cls, "_fields")
-    fields = getattr(cls, "__members__" if is_enum else "_fields", ()) if is_enum or is_namedtuple else ()
-    dataclass_fields = vars(cls).get("__dataclass_fields__", ())
-    for name, member in vars(cls).items():
-        if name in fields or name in _BOOKKEEPING or member is steered_sis_hash:
-            continue
-        if name in dataclass_fields and member is dataclass_fields[name].default:
-            continue
-        is_special = name[0] == name[-1] == "_" and (is_enum or name.startswith("__"))
-        if hasattr(type(member), "__get__") and (functions := functions_behind(member)):
-            if not is_generated(functions[0], cls):
-                members[name] = member
-        elif not is_special and not isinstance(member, MemberDescriptorType | GetSetDescriptorType):
-            members[name] = member
-    labels = sorted(members)
-    context = IN_LIBRARY if is_library(module_globals(module)) else IN_LOGIC
-    return Node("class", [members[label] for label in labels], context, labels)
-
-
-def _fields(cls: Any) -> Any:
-    """Return what the generated methods of an enum, dataclass or attrs class were made from."""
-    if issubclass(cls, enum.Enum):
-        return [part for name, member in cls.__members__.items() for part in (name, member._value_)]
-    own = vars(cls)
-    if "__dataclass_fields__" not in own and "__attrs_attrs__" not in own:
-        return None
-    left_out = {*getattr(cls, "__added_later__", ()), *getattr(cls, "__unhashed_fields__", ())}
-    if "__attrs_attrs__" in own:
-        fields = [field for field in cls.__attrs_attrs__ if field.name not in left_out]
-        return [[field.name, *(getattr(field, option) for option in _ATTRS_OPTIONS)] for field in fields]
-    parts: list[Any] = [_flags(_dataclass_options(cls.__dataclass_params__))]
-    for name, field in cls.__dataclass_fields__.items():
-        if name not in left_out:
-            default = field.default_factory if field.default is dataclasses.MISSING else field.default
-            given = "factory" if default is field.default_factory else "default"
-            parts.append(f"{name} {field._field_type.name} {_flags(_field_options(field))} {given}")
-            parts.append("<none>" if default is dataclasses.MISSING else default)
-    return parts
-
-
-@functools.cache
-def _flags(options: tuple[Any, ...]) -> str:
-    return "".join("1" if option is True else "0" if option is False else "-" for option in options)
-
-
 def module_node(module: ModuleType) -> Node:
     """Describe a module that is used as a whole, as in ``getattr(module, name)``."""
     if is_library(vars(module)):
         return Node("module", [module.__name__])
     # Submodules are left out, since they appear whenever someone imports them.
     labels = sorted(n for n, v in vars(module).items() if not n.startswith("__") and not isinstance(v, ModuleType))
-    names = [f"{module.__name__}.{label}" for label in labels]
-    return Node("own module", [vars(module)[label] for label in labels], IN_LIBRARY, labels, names=names)
+    return Node("own module", [vars(module)[label] for label in labels], IN_LIBRARY, labels)

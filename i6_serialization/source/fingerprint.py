@@ -207,7 +207,7 @@ def _string_parts(node: ast.expr | None) -> list[Any]:
         if not isinstance(part, ast.Constant):
             parts.append(part)
         elif parts and isinstance(parts[-1], str):
-            parts[-1] += part.value
+            parts[-1] += str(part.value)
         elif part.value:
             parts.append(part.value)
     return parts

@@ -279,6 +279,11 @@ def test_methods_stand_alone(load):
     assert rebuild(cls.scaled)(2) == 6
 
 
+def test_super_outside_a_class(load):
+    f = load("def f(x):\n    return super(bool, x).__repr__()").f
+    assert rebuild(f)(True) == "1"
+
+
 def test_a_redefined_name(load):
     module = load("def f(): return 1\nold = f\ndef f(f=f): return f() + 1\ndef g(): return g\nfirst = g\ng = 5")
     assert (rebuild(module.old)(), rebuild(module.f)(), rebuild(module.first)()) == (1, 2, 5)
