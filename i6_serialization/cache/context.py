@@ -1,0 +1,90 @@
+"""One call of a function, as identifiers see it."""
+
+from __future__ import annotations
+
+import functools
+import inspect
+import types
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+_ANY_ARGUMENTS = inspect.signature(lambda *args, **kwargs: None)
+
+
+def signature_of(func: Callable[..., Any]) -> inspect.Signature:
+    """Return the signature, or one that takes anything for a callable that does not tell."""
+    try:
+        return inspect.signature(func)
+    except ValueError:
+        return _ANY_ARGUMENTS
+
+
+class FuncCallContext:
+    """A function with the arguments of one call, by parameter name and with defaults filled in.
+
+    A partial or a bound method is taken apart, so that equal calls look alike however they are spelled.
+
+    >>> def scale(x, factor=2, *, offset=0): ...
+    >>> FuncCallContext(functools.partial(scale, offset=1), (5,), {}).arguments
+    {'x': 5, 'factor': 2, 'offset': 1}
+    """
+
+    def __init__(self, func: Callable[..., Any], args: Sequence[Any], kwargs: Mapping[str, Any]) -> None:
+        while True:
+            if type(func) is functools.partial:
+                func, args, kwargs = func.func, (*func.args, *args), {**func.keywords, **kwargs}
+            elif isinstance(func, types.MethodType | BoundCall):
+                func, args = func.__func__, (func.__self__, *args)
+            else:
+                break
+        self.function, self.args, self.kwargs = func, args, kwargs
+        try:
+            bound = signature_of(func).bind(*args, **kwargs)
+        except TypeError:  # The function will say what is wrong, unless a decorator has changed what it takes.
+            bound = _ANY_ARGUMENTS.bind(*args, **kwargs)
+        bound.apply_defaults()
+        self.signature = bound.signature
+        self.arguments: dict[str, Any] = bound.arguments
+
+    @property
+    def qualified_name(self) -> str:
+        """The function's name with its class, as ``Scorer.score``; for a callable object, the name of its class."""
+        name = getattr(self.function, "__qualname__", None) or getattr(self.function, "__name__", None)
+        return name if isinstance(name, str) else type(self.function).__qualname__
+
+    @property
+    def name(self) -> str:
+        """The last part of the qualified name."""
+        return self.qualified_name.rpartition(".")[2]
+
+    @property
+    def module(self) -> str:
+        """The name of the module that defines the function."""
+        return getattr(self.function, "__module__", None) or type(self.function).__module__
+
+    @property
+    def full_name(self) -> str:
+        """The module and the qualified name."""
+        return f"{self.module}.{self.qualified_name}"
+
+
+class BoundCall:
+    """A cached method of one object. Unlike Python's bound methods, it passes that object to ``rerun`` and ``why``."""
+
+    def __init__(self, func: Any, instance: Any) -> None:
+        self.__func__ = func
+        self.__self__ = instance
+
+    def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
+        return self.__func__(self.__self__, *args, **kwargs)
+
+    def __getattr__(self, name: str) -> Any:
+        if name in ("rerun", "why"):
+            return functools.partial(getattr(self.__func__, name), self.__self__)
+        if name in ("__name__", "__qualname__"):
+            return getattr(self.__func__, name)
+        raise AttributeError(f"a cached method has no attribute {name!r}")
+
+    @property
+    def __signature__(self) -> inspect.Signature:
+        return inspect.signature(types.MethodType(self.__func__, self.__self__))

@@ -1,0 +1,208 @@
+"""``@checkpoint``: look a call up, or run it and keep the result."""
+
+from __future__ import annotations
+
+import functools
+import inspect
+import logging
+import os
+import time
+import warnings
+from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING, Any, ParamSpec, Protocol, TypeVar, cast, overload
+
+from i6_serialization.cache.context import BoundCall, FuncCallContext
+from i6_serialization.cache.description import CallKey
+from i6_serialization.cache.errors import CheckpointNotExist, ExpensiveOverheadWarning
+from i6_serialization.cache.identifier import AutoFuncCallIdentifier, FuncCallIdentifierBase
+from i6_serialization.cache.settings import OnError, report_failure, resolve_on_error
+from i6_serialization.cache.store import CacheBase, PickleFileCache
+from i6_serialization.errors import ArgumentError
+
+if TYPE_CHECKING:
+    from i6_serialization.cache.why import Why
+
+logger = logging.getLogger("i6_serialization.cache")
+
+P = ParamSpec("P")
+R = TypeVar("R", covariant=True)
+
+_TOLERATED_OVERHEAD = 0.1  # seconds
+_USER_FRAME = 3  # as a stacklevel: DecoratorCheckpoint._call, the wrapper, its caller
+_NO_KEY = object()
+
+
+class Checkpointed(Protocol[P, R]):
+    """A cached function, for type checkers."""
+
+    def __call__(self, *args: P.args, **kwargs: P.kwargs) -> R: ...
+
+    def __get__(self, instance: Any, owner: type | None = None) -> Checkpointed[..., R]: ...
+
+    def rerun(self, *args: P.args, **kwargs: P.kwargs) -> R:
+        """Run the function even if there is an entry, and store the result."""
+
+    def why(self, *args: P.args, **kwargs: P.kwargs) -> Why:
+        """Say whether the call would hit and, if not, what differs from the nearest entry."""
+
+
+class DecoratorCheckpoint:
+    """Caches the functions it decorates, with keys from ``identifier`` and results in ``cache``.
+
+    ``on_error`` covers making the key, loading and saving. Exceptions of the function pass through and are not cached.
+    """
+
+    def __init__(self, identifier: FuncCallIdentifierBase, cache: CacheBase, on_error: OnError | None = None) -> None:
+        for name, value, base in ("identifier", identifier, FuncCallIdentifierBase), ("cache", cache, CacheBase):
+            if not isinstance(value, base):
+                raise ArgumentError(f"{name} is {value!r}; give an instance of a subclass of {base.__name__}.")
+        resolve_on_error(on_error)
+        self.identifier = identifier
+        self.cache = cache
+        self.on_error = on_error
+
+    def __call__(self, func: Callable[P, R]) -> Checkpointed[P, R]:
+        if isinstance(func, staticmethod | classmethod):
+            return cast(Any, type(func)(self(func.__func__)))  # type: ignore[no-any-return]
+        _check_cacheable(func)
+        self.identifier.check(func)
+
+        # A plain function, so that pickle, cloudpickle and inspect treat it as they would the original.
+        @functools.wraps(func, updated=("__dict__",) if inspect.isfunction(func) else ())
+        def cached(*args: Any, **kwargs: Any) -> Any:
+            return self._call(func, args, kwargs, force=False)
+
+        def rerun(*args: Any, **kwargs: Any) -> Any:
+            return self._call(func, args, kwargs, force=True)
+
+        def why(*args: Any, **kwargs: Any) -> Why:
+            from i6_serialization.cache.why import explain_call
+
+            return explain_call(FuncCallContext(func, args, kwargs), self.identifier, self.cache)
+
+        vars(cached).update(rerun=rerun, why=why, _checkpoint=(self, cached))
+        owner = cached.__qualname__.rpartition(".")[0]
+        in_class = inspect.isfunction(func) and owner and not owner.endswith("<locals>")
+        return cast("Checkpointed[P, R]", _CachedMethod(cached) if in_class else cached)
+
+    def _call(self, func: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any], *, force: bool) -> Any:
+        started = time.perf_counter()
+        context = FuncCallContext(func, args, kwargs)
+        name = context.full_name
+        try:
+            key = self.identifier.identify(context)
+        except Exception as error:
+            key = _NO_KEY
+            report_failure(self.on_error, f"make the key of {name}", error, stacklevel=_USER_FRAME)
+        if key is not _NO_KEY and not force:
+            try:
+                result = self.cache.retrieve(key)
+            except CheckpointNotExist:
+                pass
+            except Exception as error:
+                report_failure(self.on_error, f"load the result of {name}", error, stacklevel=_USER_FRAME)
+            else:
+                logger.info("hit: %s (%s)", name, key)
+                return result
+        if key is _NO_KEY:
+            return func(*args, **kwargs)
+
+        logger.info("%s: %s (%s)", "rerun" if force else "miss", name, key)
+        try:
+            key = self.identifier.describe(context, key)  # now, for the function may change what it is given
+        except Exception as error:
+            report_failure(self.on_error, f"describe the call of {name}", error, stacklevel=_USER_FRAME)
+        called = time.perf_counter()
+        result = func(*args, **kwargs)
+        seconds = time.perf_counter() - called
+        if isinstance(key, CallKey):
+            key.description["seconds"] = seconds
+        try:
+            self.cache.save(key, result)
+        except Exception as error:
+            report_failure(self.on_error, f"save the result of {name}", error, stacklevel=_USER_FRAME)
+        overhead = time.perf_counter() - started - seconds
+        if overhead > seconds + _TOLERATED_OVERHEAD:
+            warnings.warn(
+                f"caching {name} took {overhead:.2f} s and the call {seconds:.2f} s; it is faster without a checkpoint.",
+                ExpensiveOverheadWarning,
+                stacklevel=_USER_FRAME,
+            )
+        return result
+
+
+class _CachedMethod:
+    """What stands in a class, so that ``obj.method.rerun(x)`` needs no second ``obj``."""
+
+    def __init__(self, cached: Callable[..., Any]) -> None:
+        functools.update_wrapper(self, cached)
+        self.__wrapped__ = cached
+
+    def __get__(self, instance: Any, owner: type | None = None) -> Any:
+        return self.__wrapped__ if instance is None else BoundCall(self.__wrapped__, instance)
+
+    def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
+        return self.__wrapped__(*args, **kwargs)
+
+
+def undecorated(func: Callable[..., Any]) -> tuple[Callable[..., Any], DecoratorCheckpoint] | None:
+    """Return the original and the decorator of a cached function; ``None`` for any other callable."""
+    if isinstance(func, _CachedMethod):
+        func = func.__wrapped__
+    decorator, cached = vars(func).get("_checkpoint", (None, None)) if inspect.isfunction(func) else (None, None)
+    # `functools.wraps` copies the attribute to a decorator around ours, whose logic must count.
+    return (cached.__wrapped__, decorator) if decorator and cached is func else None
+
+
+def _check_cacheable(func: Any) -> None:
+    if not callable(func):
+        raise ArgumentError(f"{func!r} cannot be called. Put @checkpoint directly above `def`, below @property.")
+    if inspect.isgeneratorfunction(func) or inspect.iscoroutinefunction(func) or inspect.isasyncgenfunction(func):
+        raise ArgumentError(
+            f"{func!r} returns a generator or coroutine, which cannot be stored. Cache a function that returns values."
+        )
+
+
+@overload
+def checkpoint(directory: Callable[P, R], /) -> Checkpointed[P, R]: ...
+@overload
+def checkpoint(
+    directory: str | os.PathLike[str] | None = None,
+    on_error: OnError | None = None,
+    cache_pickle_protocol: int | None = None,
+    unhashed: Iterable[str] = (),
+    version: str | int | None = None,
+) -> DecoratorCheckpoint: ...
+def checkpoint(
+    directory: Any = None,
+    on_error: OnError | None = None,
+    cache_pickle_protocol: int | None = None,
+    unhashed: Iterable[str] = (),
+    version: str | int | None = None,
+) -> Any:
+    """Compute each call once, and again only when its arguments or the logic it reaches have changed.
+
+    The key is the function's name, its logic (or ``version`` in its place) and its arguments by content, but for those
+    named in ``unhashed``. Comments, docstrings, annotations, formatting and local names do not count.
+    An option of ``None`` stands for its entry in ``defaults``.
+
+    >>> import tempfile
+    >>> folder = tempfile.TemporaryDirectory()
+    >>> @checkpoint(folder.name)
+    ... def vocabulary(text):
+    ...     print("counting")
+    ...     return sorted(set(text.split()))
+    >>> vocabulary("b a b")
+    counting
+    ['a', 'b']
+    >>> vocabulary(text="b a b")
+    ['a', 'b']
+    >>> folder.cleanup()
+    """
+    bare = not isinstance(directory, str | os.PathLike | None)
+    decorator = DecoratorCheckpoint(
+        AutoFuncCallIdentifier(unhashed=unhashed, version=version),
+        PickleFileCache(None if bare else directory, cache_pickle_protocol),
+        on_error,
+    )
+    return decorator(directory) if bare else decorator

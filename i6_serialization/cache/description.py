@@ -1,0 +1,55 @@
+"""What an entry remembers of its call, so that a miss can be explained."""
+
+from __future__ import annotations
+
+import reprlib
+from typing import Any, TypedDict
+
+
+class Description(TypedDict, total=False):
+    """The header of an entry. All but ``key`` and ``created`` may be missing, as under a user's own identifier."""
+
+    key: str
+    created: float
+    seconds: float
+    function: str  # the full name
+    name: str  # the qualified name
+    version: str
+    logic: str  # one digest for everything in `parts`, or for `version`
+    parts: dict[str, str]  # helper, global or closed-over value -> digest
+    arguments: dict[str, str]  # argument -> digest
+    previews: dict[str, str]  # argument -> short text
+
+
+class CallKey(str):
+    """A key that brings its description along, through ``CacheBase.save``, to stores that keep one."""
+
+    description: Description
+
+
+def described(key: str, description: Description) -> CallKey:
+    """Attach ``description`` to ``key``."""
+    result = CallKey(key)
+    result.description = description
+    return result
+
+
+class _Preview(reprlib.Repr):
+    """Only built-in values are spelled out: another ``repr`` may be slow, or differ between processes."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.maxlevel, self.maxdict, self.maxstring = 2, 6, 60
+
+    def repr_instance(self, x: Any, level: int) -> str:
+        return repr(x) if x is None or type(x) in (bool, float, complex) else f"<{type(x).__name__}>"
+
+    def repr_int(self, x: int, level: int) -> str:
+        return repr(x) if x.bit_length() < 128 else "<int>"
+
+    def repr1(self, x: Any, level: int) -> str:
+        # reprlib picks its method by the name of the class alone.
+        return super().repr1(x, level) if type(x).__module__ == "builtins" else self.repr_instance(x, level)
+
+
+preview = _Preview().repr

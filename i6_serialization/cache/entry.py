@@ -1,0 +1,107 @@
+"""The file of one result.
+
+Format 1 is the line ``i6-serialization cache entry 1``, a line of JSON that describes the call, a pickle, and the
+SHA-256 (32 bytes) of the key followed by all of that. With the key in it, a renamed file cannot pass for another call.
+"""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import os
+import pickle
+from collections.abc import Iterable
+from typing import Any, BinaryIO, cast
+
+from i6_serialization.cache.description import Description
+from i6_serialization.cache.errors import DamagedEntryError
+
+SUFFIX = ".entry"
+MAGIC = b"i6-serialization cache entry "
+_FIRST_LINE = MAGIC + b"1\n"
+_CHECKSUM_SIZE = 32
+_CHUNK_SIZE = 1 << 20
+_MAX_HEADER_SIZE = 1 << 26
+_FIELD_TYPES = {
+    **dict.fromkeys(("key", "function", "name", "version", "logic"), str),
+    **dict.fromkeys(("created", "seconds"), float),
+    **dict.fromkeys(("parts", "arguments", "previews"), dict),
+}
+
+
+class _SummingWriter:
+    def __init__(self, file: BinaryIO, key: str) -> None:
+        self.file = file
+        self.checksum = _checksum(key)
+
+    def write(self, data: Any) -> None:
+        if isinstance(data, pickle.PickleBuffer):
+            data = data.raw()  # flat, also for an array in Fortran order
+        self.checksum.update(data)
+        self.file.write(data)
+
+
+def _checksum(key: str) -> hashlib._Hash:
+    return hashlib.sha256(key.encode(errors="surrogatepass"))
+
+
+def write_entry(file: BinaryIO, description: Description, result: Any, protocol: int, copies: Iterable[Any]) -> None:
+    """Write an entry, without holding a second copy of the result in memory."""
+    from i6_serialization.cache.pickling import ResultPickler  # a hit does not need cloudpickle
+
+    writer = _SummingWriter(file, description["key"])
+    writer.write(_FIRST_LINE + json.dumps(description).encode() + b"\n")
+    file.flush()  # so that what a killed writer leaves can be recognised, and pruned
+    ResultPickler(writer, protocol, copies).dump(result)
+    file.write(writer.checksum.digest())
+
+
+def verify(file: BinaryIO, key: str) -> None:
+    """Raise ``DamagedEntryError`` unless the file is a whole entry for ``key``."""
+    _read_first_line(file)
+    checksum = _checksum(key)
+    checksum.update(_FIRST_LINE)
+    remaining = os.fstat(file.fileno()).st_size - len(_FIRST_LINE) - _CHECKSUM_SIZE
+    while remaining > 0 and (chunk := file.read(min(remaining, _CHUNK_SIZE))):
+        checksum.update(chunk)
+        remaining -= len(chunk)
+    if file.read(_CHECKSUM_SIZE) != checksum.digest():
+        raise _damaged(file, "does not match its checksum")
+
+
+def read_result(file: BinaryIO, key: str) -> Any:
+    """Return the result. Nothing is unpickled before the whole file has been checked."""
+    verify(file, key)
+    file.seek(len(_FIRST_LINE))
+    file.readline()
+    return pickle.load(file)
+
+
+def read_description(file: BinaryIO) -> Description:
+    """Return the header, without reading or checking the result."""
+    _read_first_line(file)
+    try:
+        header = json.loads(file.readline(_MAX_HEADER_SIZE))
+    except (ValueError, RecursionError):
+        header = None
+    if not (
+        isinstance(header, dict)
+        and header.keys() >= {"key", "created"}
+        and all(isinstance(value, _FIELD_TYPES.get(name, object)) for name, value in header.items())
+    ):
+        raise _damaged(file, "has no readable header")
+    return cast(Description, header)
+
+
+def _read_first_line(file: BinaryIO) -> None:
+    line = file.readline(len(_FIRST_LINE) + 8)
+    if line == _FIRST_LINE:
+        return
+    version = line.removeprefix(MAGIC)
+    if line.startswith(MAGIC) and version.endswith(b"\n") and version[:-1].isdigit():
+        raise DamagedEntryError(f"{file.name} has format {int(version)}, not 1. Upgrade i6_serialization to read it.")
+    raise _damaged(file, "does not begin like a cache entry")
+
+
+def _damaged(file: BinaryIO, fault: str) -> DamagedEntryError:
+    return DamagedEntryError(f"{file.name} {fault}. Computing the call again replaces it.")

@@ -1,0 +1,127 @@
+"""The key of a call: the function's name, its logic and its arguments."""
+
+from __future__ import annotations
+
+import abc
+import hashlib
+import inspect
+import os
+import re
+import sys
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from i6_serialization.cache.context import FuncCallContext, signature_of
+from i6_serialization.cache.description import CallKey, Description, described, preview
+from i6_serialization.errors import ArgumentError, SerializationError
+from i6_serialization.hashing.content import key_hash, logic_parts
+from i6_serialization.hashing.protocol import NotHashed
+
+
+class FuncCallIdentifierBase(abc.ABC):
+    """Decides which calls are equal. Subclass it to replace the key."""
+
+    @abc.abstractmethod
+    def identify(self, context: FuncCallContext) -> Any:
+        """Return a key, usually a string, that differs whenever the result may."""
+
+    def check(self, func: Callable[..., Any]) -> None:  # noqa: B027
+        """Refuse, where it is decorated, a function that this identifier does not fit."""
+
+    def describe(self, context: FuncCallContext, key: Any) -> Any:
+        """Return ``key`` with what ``why`` and the ``cache`` command show. Only a miss pays for this."""
+        if type(key) is not str:
+            return key
+        return described(key, {"function": context.full_name, "name": context.qualified_name})
+
+
+class AutoFuncCallIdentifier(FuncCallIdentifierBase):
+    """Keys a call by the function's name, its logic (or ``version``) and its arguments but the ``unhashed`` ones.
+
+    >>> identify = AutoFuncCallIdentifier().identify
+    >>> identify(FuncCallContext(round, (2.5,), {})) == identify(FuncCallContext(round, (), {"number": 2.5}))
+    True
+    """
+
+    def __init__(self, *, unhashed: Iterable[str] = (), version: str | int | None = None) -> None:
+        self.unhashed = frozenset([unhashed] if isinstance(unhashed, str) else unhashed)
+        if not isinstance(version, str | int | None):
+            raise ArgumentError(f"version is {version!r}; give a string, such as '2'.")
+        self.version = None if version is None else str(version)
+
+    def check(self, func: Callable[..., Any]) -> None:
+        name = getattr(func, "__qualname__", type(func).__qualname__)
+        if self.version is not None and name.endswith("<lambda>"):
+            raise ArgumentError("with version=, only its name tells a function from others; use `def`, not a lambda.")
+        parameters = signature_of(func).parameters
+        if any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters.values()):
+            return
+        if unknown := sorted(map(repr, self.unhashed - parameters.keys())):
+            raise ArgumentError(
+                f"unhashed names {', '.join(unknown)}, but the parameters of {name} are ({', '.join(parameters)})."
+            )
+
+    def identify(self, context: FuncCallContext) -> CallKey:
+        arguments = {}
+        for name, value in self._hashed_arguments(context).items():
+            try:
+                arguments[name] = key_hash(value)
+            except SerializationError as error:
+                raise type(error)(f"argument {name}: {error} To leave it out of the key, use `unhashed`.") from error
+        logic = self._logic(context)
+        digest = hashlib.sha256(ascii((context.qualified_name, logic, sorted(arguments.items()))).encode())
+        return described(f"{key_prefix(context)}{digest.hexdigest()[:32]}", {"logic": logic, "arguments": arguments})
+
+    def code_behind(self, context: FuncCallContext) -> dict[str, str]:
+        """Return a digest for each function, class and global that the key rests on, also through arguments."""
+        function = context.function if self.version is None else None
+        parts = logic_parts((function, self._hashed_arguments(context)))
+        return {name: digest for name, digest in parts.items() if not name.startswith("tuple (")}  # not the data
+
+    def _logic(self, context: FuncCallContext) -> str:
+        if self.version is None:
+            return key_hash(context.function)
+        # Without the logic, only the module tells two functions of one name apart; a callable object has state too.
+        state = None if hasattr(context.function, "__name__") else context.function
+        return key_hash((_importable_name(context.module), self.version, state))
+
+    def describe(self, context: FuncCallContext, key: Any) -> Any:
+        if not isinstance(key, CallKey):  # from a subclass
+            return super().describe(context, key)
+        description: Description = {
+            **key.description,
+            "function": context.full_name,
+            "name": context.qualified_name,
+            "previews": {name: preview(value) for name, value in self._hashed_arguments(context).items()},
+        }
+        if self.version is None:
+            description["parts"] = logic_parts(context.function)
+        else:
+            description["version"] = self.version
+        return described(key, description)
+
+    def _hashed_arguments(self, context: FuncCallContext) -> dict[str, Any]:
+        arguments = {}
+        for name, value in context.arguments.items():
+            if name in self.unhashed:
+                continue
+            if context.signature.parameters[name].kind is inspect.Parameter.VAR_KEYWORD:
+                arguments.update({f"{name}[{key!r}]": item for key, item in value.items() if key not in self.unhashed})
+            else:
+                arguments[name] = value
+        return {name: value for name, value in arguments.items() if not isinstance(value, NotHashed)}
+
+
+def key_prefix(context: FuncCallContext) -> str:
+    """Return how the keys of this function begin: its name, made fit for a file."""
+    return re.sub(r"[^A-Za-z0-9_]", "", context.name)[:80] + "-"
+
+
+def _importable_name(module: str) -> str:
+    """Name a script as an import would, so that two scripts differ and running one equals importing it."""
+    if module not in ("__main__", "__mp_main__"):
+        return module
+    script = sys.modules[module]
+    if spec := getattr(script, "__spec__", None):
+        return str(spec.name)
+    return os.path.splitext(os.path.basename(getattr(script, "__file__", "__main__")))[0]

@@ -1,0 +1,111 @@
+"""Where results are kept: one file per key, with no index and no locks, so that a folder on NFS can be shared."""
+
+from __future__ import annotations
+
+import abc
+import contextlib
+import hashlib
+import os
+import pickle
+import re
+import time
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from i6_serialization.cache.description import CallKey, Description
+from i6_serialization.cache.entry import SUFFIX, read_description, read_result, write_entry
+from i6_serialization.cache.errors import CheckpointNotExist, DamagedEntryError
+from i6_serialization.cache.settings import defaults
+from i6_serialization.errors import ArgumentError
+from i6_serialization.files import replacing
+from i6_serialization.hashing.content import key_hash
+
+_PLAIN_KEY = re.compile(r"[A-Za-z0-9_-][A-Za-z0-9_.-]{0,199}")
+_LAST_USE_RESOLUTION = 3600  # seconds; most hits should write nothing
+
+
+class CacheBase(abc.ABC):
+    """Keeps results by key. Subclass it to replace the store."""
+
+    @abc.abstractmethod
+    def retrieve(self, context_id: Any) -> Any:
+        """Return the result saved under this key, or raise ``CheckpointNotExist``."""
+
+    @abc.abstractmethod
+    def save(self, context_id: Any, result: Any) -> None:
+        """Keep ``result`` under this key, in place of an earlier one."""
+
+    def descriptions(self, prefix: str) -> Iterable[Description]:
+        """Describe the entries whose key begins with ``prefix``, for ``why`` to compare with."""
+        return ()
+
+
+class PickleFileCache(CacheBase):
+    """Keeps each result as a pickle with a checksum, in a folder that many processes may share and must trust.
+
+    ``None`` stands for the global default. The folder is made by the first save.
+    """
+
+    def __init__(self, directory: str | os.PathLike[str] | None = None, pickle_protocol: int | None = None) -> None:
+        if pickle_protocol is not None and pickle_protocol not in range(-1, pickle.HIGHEST_PROTOCOL + 1):
+            raise ArgumentError(f"the pickle protocol is {pickle_protocol!r}; choose 0 to {pickle.HIGHEST_PROTOCOL}.")
+        self._directory = None if directory is None else _absolute(directory)
+        self._protocol = pickle_protocol
+
+    @property
+    def directory(self) -> str:
+        """The absolute path of the folder."""
+        return self._directory or _absolute(defaults["cache.filesystem.directory"])
+
+    def path(self, context_id: Any) -> str:
+        """Return the file for a key. Whatever the key, it lies directly in the folder."""
+        return os.path.join(self.directory, file_stem(_as_text(context_id)) + SUFFIX)
+
+    def retrieve(self, context_id: Any) -> Any:
+        key = _as_text(context_id)
+        try:
+            file = open(self.path(key), "rb")  # noqa: SIM115 (only this FileNotFoundError is a miss)
+        except FileNotFoundError:
+            raise CheckpointNotExist(f"{self.directory} has no entry {key!r}.") from None
+        with file:
+            result = read_result(file, key)
+            if time.time() - os.fstat(file.fileno()).st_mtime > _LAST_USE_RESOLUTION:
+                with contextlib.suppress(OSError):  # the folder may be somebody else's
+                    os.utime(file.name)
+        return result
+
+    def save(self, context_id: Any, result: Any, *, copies: Iterable[Any] = ()) -> None:
+        """Write the entry atomically. ``copies`` is for workers: see ``ResultPickler``."""
+        key = _as_text(context_id)
+        known: Description = key.description if isinstance(key, CallKey) else {}
+        protocol = defaults["cache.pickle_protocol"] if self._protocol is None else self._protocol
+        os.makedirs(self.directory, exist_ok=True)
+        with replacing(self.path(key)) as file:
+            write_entry(file, {**known, "key": key, "created": time.time()}, result, protocol, copies)
+
+    def descriptions(self, prefix: str) -> Iterator[Description]:
+        directory = self.directory
+        for name in os.listdir(directory) if os.path.isdir(directory) else ():
+            if name.startswith(prefix) and name.endswith(SUFFIX):
+                with contextlib.suppress(OSError, DamagedEntryError), open(os.path.join(directory, name), "rb") as file:
+                    yield read_description(file)
+
+
+def file_stem(key: str) -> str:
+    """Return the key itself if it is a plain file name, and otherwise one that stands for it alone.
+
+    >>> file_stem("train-3fa9"), file_stem("../up")[:6]
+    ('train-3fa9', '___up+')
+    """
+    if _PLAIN_KEY.fullmatch(key):
+        return str(key)
+    digest = hashlib.sha256(key.encode(errors="surrogatepass")).hexdigest()
+    return f"{re.sub(r'[^A-Za-z0-9_-]', '_', key[:100])}+{digest}"
+
+
+def _as_text(context_id: Any) -> str:
+    return context_id if isinstance(context_id, str) else key_hash(context_id)
+
+
+def _absolute(directory: str | os.PathLike[str]) -> str:
+    return os.path.abspath(os.path.expanduser(directory))

@@ -1,0 +1,1 @@
+"""Cached calls on a pool of local processes or on Slurm."""

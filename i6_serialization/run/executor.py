@@ -1,0 +1,222 @@
+"""``Executor``: futures for cached calls, on this machine or on a cluster."""
+
+from __future__ import annotations
+
+import concurrent.futures
+import contextlib
+import logging
+import os
+import sys
+import threading
+import time
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import Future
+from types import TracebackType
+from typing import Any, Literal, TypeVar
+
+from i6_serialization.cache.errors import CheckpointNotExist
+from i6_serialization.cache.settings import defaults, report_failure
+from i6_serialization.cache.store import PickleFileCache
+from i6_serialization.errors import ArgumentError
+from i6_serialization.run.flight import Engine, Flight
+from i6_serialization.run.local import LocalEngine
+from i6_serialization.run.packing import prepare_key
+from i6_serialization.run.resources import Resources, read_resources
+from i6_serialization.run.task import Task, pack_call
+
+logger = logging.getLogger("i6_serialization.run")
+
+R = TypeVar("R")
+
+
+class Executor(concurrent.futures.Executor):
+    """Runs each call once: finished calls come from the cache, and equal calls in flight share one run.
+
+    Keys and entries are those of ``@checkpoint``. Workers store their own results, so a driver that is started again
+    redoes nothing that finished, and picks up the Slurm jobs that are still queued.
+
+    :param directory: the cache folder; ``None`` is the global default. On a cluster, the nodes must see it.
+    :param engine: ``"local"`` for processes on this machine, or ``"slurm"``.
+    :param max_workers: how many calls run at once; by default one per CPU, and on Slurm as many as it allows.
+    :param resource_dict: what each call needs. ``submit`` and ``map`` can override single entries.
+
+    >>> import tempfile
+    >>> with tempfile.TemporaryDirectory() as folder, Executor(directory=folder) as executor:
+    ...     list(executor.map(pow, [2, 3], [5, 2]))
+    [32, 9]
+    """
+
+    def __init__(
+        self,
+        directory: str | os.PathLike[str] | None = None,
+        engine: Literal["local", "slurm"] = "local",
+        max_workers: int | None = None,
+        resource_dict: Mapping[str, Any] | None = None,
+    ) -> None:
+        if max_workers is not None and (type(max_workers) is not int or max_workers < 1):
+            raise ArgumentError(f"max_workers is {max_workers!r}; give 1 or more, or None.")
+        self.directory = PickleFileCache(directory).directory
+        self._cache = PickleFileCache(self.directory)
+        self._engine: Engine
+        if engine == "local":
+            self._engine = LocalEngine(max_workers)
+        elif engine == "slurm":
+            from i6_serialization.run.slurm import SlurmEngine
+
+            self._engine = SlurmEngine(self.directory, max_workers)
+        else:
+            raise ArgumentError(f"engine is {engine!r}; choose 'local' or 'slurm'.")
+        self._resources = Resources()
+        self._resources = self._read_resources(resource_dict)
+        self._flights: dict[str, Flight] = {}  # by the path of the entry
+        self._lock = threading.RLock()
+        self._closed = False
+
+    def submit(  # type: ignore[override]
+        self, fn: Callable[..., R], /, *args: Any, resource_dict: Mapping[str, Any] | None = None, **kwargs: Any
+    ) -> Future[R]:
+        """Return a future for ``fn(*args, **kwargs)``. A call that cannot be keyed or pickled is refused at once."""
+        return self._submit_all(fn, [(args, kwargs)], self._read_resources(resource_dict))[0]
+
+    def map(  # type: ignore[override,unused-ignore]
+        self,
+        fn: Callable[..., R],
+        *iterables: Iterable[Any],
+        timeout: float | None = None,
+        chunksize: int = 1,
+        resource_dict: Mapping[str, Any] | None = None,
+        progress: bool = False,
+    ) -> Iterator[R]:
+        """Submit all calls now, on Slurm as job arrays, and yield their results in order.
+
+        A failed call raises in its turn, while the others run on and are stored. A timeout cancels those that have not
+        started. ``progress`` shows a bar on stderr. ``chunksize`` has no effect, since each call has its own entry.
+        """
+        deadline = None if timeout is None else time.monotonic() + timeout
+        calls = [(args, dict[str, Any]()) for args in zip(*iterables, strict=False)]
+        futures = self._submit_all(fn, calls, self._read_resources(resource_dict))
+        return _results(futures, deadline, label=prepare_key(fn, (), {})[0].name if progress else None)
+
+    def shutdown(self, wait: bool = True, *, cancel_futures: bool = False) -> None:
+        """Take no more calls. ``cancel_futures`` cancels those that have not started, also in Slurm's queue."""
+        with self._lock:
+            self._closed = True
+            flights = list(self._flights.values())
+        if cancel_futures:
+            for flight in flights:
+                flight.cancel()
+        try:
+            self._engine.shutdown(wait=wait)
+        except KeyboardInterrupt:
+            self._engine.interrupt()
+            raise
+
+    def __exit__(
+        self, kind: type[BaseException] | None, error: BaseException | None, traceback: TracebackType | None
+    ) -> None:
+        if isinstance(error, KeyboardInterrupt):
+            self._engine.interrupt()
+        self.shutdown()
+
+    def _read_resources(self, resource_dict: Mapping[str, Any] | None) -> Resources:
+        resources = read_resources(resource_dict, self._resources)
+        self._engine.check(read_resources(resource_dict))  # the executor's own were reported when it was made
+        return resources
+
+    def _submit_all(
+        self, fn: Callable[..., R], calls: Sequence[tuple[Sequence[Any], Mapping[str, Any]]], resources: Resources
+    ) -> list[Future[R]]:
+        self._check_open()
+        # Everything that can be refused comes first, so that bad input starts nothing.
+        prepared = [self._prepare(fn, args, kwargs, resources) for args, kwargs in calls]
+        new: list[Flight] = []
+        with self._lock:
+            self._check_open()
+            futures = [item if isinstance(item, Future) else self._board(item, new) for item in prepared]
+            if new:
+                self._engine.launch(new)
+        return futures
+
+    def _prepare(
+        self, fn: Callable[..., R], args: Sequence[Any], kwargs: Mapping[str, Any], resources: Resources
+    ) -> Future[R] | Task:
+        """Return a finished future from the cache, or else the task."""
+        context, identifier = prepare_key(fn, args, kwargs)
+        key, name = identifier.identify(context), context.full_name
+        overwrite = False
+        try:
+            result = self._cache.retrieve(key)
+        except CheckpointNotExist:
+            pass
+        except Exception as error:
+            report_failure(None, f"load the result of {name}", error, stacklevel=1)
+            overwrite = True
+        else:
+            logger.info("hit: %s (%s)", name, key)
+            future: Future[R] = Future()
+            future.set_result(result)
+            return future
+        logger.info("miss: %s (%s)", name, key)
+        call, imported = pack_call(name, fn, args, kwargs)
+        return Task(
+            key=identifier.describe(context, key),
+            name=name,
+            call=call,
+            imported=imported,
+            directory=self.directory,
+            overwrite=overwrite,
+            resources=resources,
+            cwd=resources.cwd or os.getcwd(),
+            sys_path=tuple(map(os.path.abspath, sys.path)),
+            defaults={**defaults, "cache.filesystem.directory": PickleFileCache().directory},
+        )
+
+    def _board(self, task: Task, new: list[Flight]) -> Future[Any]:
+        """Join the flight of an equal call, or add one to ``new``."""
+        path = self._cache.path(task.key)
+        while path not in self._flights or (future := self._flights[path].join()) is None:
+            self._flights[path] = Flight(task, self._forget)
+            new.append(self._flights[path])
+        return future
+
+    def _forget(self, flight: Flight) -> None:
+        path = self._cache.path(flight.task.key)
+        with self._lock:
+            if self._flights.get(path) is flight:
+                del self._flights[path]
+
+    def _check_open(self) -> None:
+        if self._closed:
+            raise RuntimeError("cannot schedule new futures after shutdown")
+
+
+def _results(futures: list[Future[R]], deadline: float | None, *, label: str | None) -> Iterator[R]:
+    with _progress_bar(futures, label) if label else contextlib.nullcontext():
+        futures.reverse()  # popped from the end, so that no result is kept longer than the caller keeps it
+        while futures:
+            try:
+                futures[-1].exception(None if deadline is None else deadline - time.monotonic())
+            except concurrent.futures.TimeoutError:
+                for future in futures:
+                    future.cancel()
+                raise
+            yield futures.pop().result()
+
+
+@contextlib.contextmanager
+def _progress_bar(futures: list[Future[Any]], label: str) -> Iterator[None]:
+    from rich import progress
+    from rich.console import Console
+
+    columns = (
+        progress.TextColumn("{task.description}", markup=False),
+        progress.BarColumn(),
+        progress.MofNCompleteColumn(),
+        progress.TimeElapsedColumn(),
+    )
+    with progress.Progress(*columns, console=Console(stderr=True), redirect_stdout=False) as bar:
+        row = bar.add_task(label, total=len(futures))
+        for future in futures:
+            future.add_done_callback(lambda _: bar.advance(row))
+        yield
+        bar.update(row, completed=bar.tasks[0].total)  # the last callback may come after the last result
