@@ -20,17 +20,22 @@ _COPY_METHODS = ("__reduce__", "__reduce_ex__", "__getstate__", "__setstate__", 
 _Recipe = tuple[Callable[..., type], tuple[Any, ...]]
 
 
+def records_itself(cls: Any) -> bool:
+    """Tell whether calling ``cls`` gives an object with a record."""
+    return hasattr(cls.__init__, "_records_as") and bool(cls.__recording__.records)
+
+
 class _FromRecord:
-    """A method of the instance's record. An instance without a record has no such attribute."""
+    """A method of the instance's record. Instances and subclasses that have no record have no such attribute."""
 
     def __init__(self, name: str) -> None:
         self._name = name
 
     def __get__(self, obj: Any, owner: type | None = None) -> Any:
-        if obj is None:
+        if obj is None and records_itself(owner):
             return self
         if (record := stored(obj)) is None:
-            raise AttributeError(self._name)
+            raise AttributeError(f"this {type(obj).__qualname__} was not built by a recording constructor.")
         return getattr(record, self._name)
 
 

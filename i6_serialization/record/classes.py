@@ -82,7 +82,7 @@ def serialize(cls: type[T], /, *args: Any, **kwargs: Any) -> T:
         raise ArgumentError(
             f"serialize takes a class and then its arguments, like serialize(Linear, 4, 8), not {cls!r}."
         )
-    if records_itself(cls):
+    if attaching.records_itself(cls):
         return cls(*args, **kwargs)
     if not attaching.keeps_its_dict(cls):
         built: T = _stand_in(cast(Any, cls), _RECORD)(*args, **kwargs)
@@ -95,11 +95,6 @@ def serialize(cls: type[T], /, *args: Any, **kwargs: Any) -> T:
     record.translates_itself = False
     attaching.attach_to_instance(obj, record)
     return obj
-
-
-def records_itself(cls: Any) -> bool:
-    """Tell whether calling ``cls`` gives an object with a record."""
-    return hasattr(cls.__init__, "_records_as") and bool(cls.__recording__.records)
 
 
 def _recorded_call(

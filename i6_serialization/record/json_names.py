@@ -12,8 +12,8 @@ from typing import Any
 from i6_serialization.errors import ArgumentError
 from i6_serialization.hashing.portable import class_path
 from i6_serialization.hashing.steering import old_name
-from i6_serialization.record.attaching import original_of
-from i6_serialization.record.classes import recorded_classes, records_itself
+from i6_serialization.record.attaching import original_of, records_itself
+from i6_serialization.record.classes import recorded_classes
 from i6_serialization.record.errors import JsonError, NotAllowedError
 from i6_serialization.source.homes import import_path, look_up
 

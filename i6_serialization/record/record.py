@@ -26,6 +26,8 @@ class Record(HashedAs):
     It hashes as an object of that class whose state is the arguments, by the rules of `Assign`.
     """
 
+    _holds_any_value = True
+
     def __init__(self, cls: type, arguments: Mapping[str, Any]) -> None:
         self.cls = cls
         self.arguments: dict[str, Any] = {}
@@ -35,7 +37,7 @@ class Record(HashedAs):
         self._inputs: list[Any] = []
         # Arguments that would keep the object from being copied or pickled, although it may not even hold them.
         self._uncopyable: dict[str, list[Any]] = {}
-        self._unimportable: set[str] = set()
+        self._boxed: set[str] = set()
         for name, value in arguments.items():
             self.arguments[name] = self._taken(name, value)
 
@@ -50,8 +52,8 @@ class Record(HashedAs):
         self._inputs += snapshot.inputs
         if snapshot.uncopyable:
             self._uncopyable[name] = snapshot.uncopyable
-        if snapshot.unimportable:
-            self._unimportable.add(name)
+        if snapshot.needs_box:
+            self._boxed.add(name)
         return taken
 
     def _hashed_value(self) -> Any:
@@ -99,7 +101,8 @@ class Record(HashedAs):
         twin = memo[id(self)] = object.__new__(Record)
         for values in self._uncopyable.values():
             memo.update({id(value): value for value in values if id(value) not in memo})
-        vars(twin).update(copy.deepcopy(vars(self), memo))
+        state = vars(self)
+        vars(twin).update(copy.deepcopy(Box(state), memo).value if self._boxed else copy.deepcopy(state, memo))
         return twin
 
     def __getstate__(self) -> dict[str, Any]:
@@ -107,7 +110,7 @@ class Record(HashedAs):
             if name in self._uncopyable:
                 kind = type(self._uncopyable[name][0]).__qualname__
                 return _Lost(f"the argument {name!r} of {self.cls.__qualname__} held a {kind}")
-            return Box(value) if name in self._unimportable else value
+            return Box(value) if name in self._boxed else value
 
         arguments = {name: storable(name, value) for name, value in self.arguments.items()}
         return {**vars(self), "arguments": arguments, "choices": storable(CHOICES, self.choices), "_uncopyable": {}}

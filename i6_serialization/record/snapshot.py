@@ -7,13 +7,12 @@ import types
 import weakref
 from typing import Any
 
-from i6_serialization.delayed.carrier import Carrier
+from i6_serialization.delayed.carrier import Carrier, _needs_packing
 from i6_serialization.delayed.inputs import is_path, objects_within
 from i6_serialization.errors import LimitError, SerializationError
 from i6_serialization.hashing.torch_modules import is_module
 from i6_serialization.record.arguments import Translatable
 from i6_serialization.record.storage import stored
-from i6_serialization.source.homes import import_path
 from i6_serialization.sweep.domains import SCALARS
 
 _DEFINITIONS = (type, types.FunctionType, types.ModuleType)
@@ -40,7 +39,7 @@ class Snapshot:
         self.inputs: list[Any] = []
         """Paths, and recorded objects that may hold further ones."""
         self.uncopyable: list[Any] = []
-        self.unimportable: list[Any] = []
+        self.needs_box = False
         self._for_record = for_record
         self._memo: dict[Any, Any] = {}
 
@@ -77,8 +76,7 @@ class Snapshot:
         for obj in held:
             if isinstance(obj, (*_DEFINITIONS, Translatable)) or stored(obj) is not None:
                 self._memo[id(obj)] = obj
-            if isinstance(obj, types.ModuleType) or _is_local(obj if isinstance(obj, _DEFINITIONS) else type(obj)):
-                self.unimportable.append(obj)
+        self.needs_box = self.needs_box or any(map(_needs_packing, held))
         memo_size = len(self._memo)
         try:
             twin = value if id(value) in self._memo else copy.deepcopy(Box(value), self._memo).value
@@ -92,11 +90,6 @@ class Snapshot:
         self.inputs += [self._memo.get(id(obj), obj) for obj in held if is_path(obj)]
         has_weights = is_module(value) and next(value.parameters(), None) is not None
         return _shared_copy(value, twin) if has_weights and self._for_record and twin is not value else twin
-
-
-def _is_local(definition: Any) -> bool:
-    is_python = isinstance(definition, types.FunctionType) or definition.__module__ != "builtins"
-    return is_python and import_path(definition) is None
 
 
 def _shared_copy(module: Any, twin: Any) -> Any:

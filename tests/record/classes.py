@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import attrs
 
-from i6_serialization import Select, Translatable, model_wrapper, moved_from, serialize_cls
+from i6_serialization import Select, Translatable, model_wrapper, moved_from, serialize_cls, transparent_serialize
 
 
 @serialize_cls
@@ -23,6 +23,11 @@ class Encoder:
 class Wide(Encoder):
     def __init__(self, factor):
         super().__init__(dim=512 * factor)
+
+
+@transparent_serialize
+class Transparent(Encoder):
+    pass
 
 
 @serialize_cls
