@@ -31,6 +31,7 @@ __all__ = [
     "Path",
     "Variable",
     "VariableNotSet",
+    "recipe_folder",
 ]
 
 # PyPI's unrelated package of the same name has no `delayed_ops`.
@@ -68,3 +69,12 @@ DelayedRound = _operations.DelayedRound
 DelayedSlice = _operations.DelayedSlice
 DelayedSub = _operations.DelayedSub
 DelayedTrueDiv = _operations.DelayedTrueDiv
+
+
+def recipe_folder() -> str:
+    """Return the folder that Sisyphus imports recipes from; without it, ``./recipe`` or else the current folder."""
+    if HAS_SISYPHUS:
+        from sisyphus import gs
+
+        return str(os.path.join(gs.BASE_DIR, gs.RECIPE_PREFIX))
+    return os.path.abspath("recipe" if os.path.isdir("recipe") else os.curdir)

@@ -78,9 +78,12 @@ def module_state(module: Any) -> dict[str, Any]:
     }
 
 
-def construction_of(module: Any) -> Construction:
-    """Work out how to build ``module`` again. Warns if it may hold trained weights that are left out."""
-    construction = _as_container(module) or _as_call(module) or _as_assembly(module)
+def construction_of(module: Any, *, with_weights: bool = False, empty: bool = False) -> Construction:
+    """Work out how to build ``module`` again. Warns if it may hold trained weights that are left out.
+
+    ``with_weights`` keeps even fresh ones. ``empty`` starts from an empty module, as one on a cycle must.
+    """
+    construction = (None if empty else _as_container(module) or _as_call(module, with_weights)) or _as_assembly(module)
     construction.training = module.training
     first_names: dict[int, str] = {}
     for name, parameter in module.named_parameters(remove_duplicate=False) if len(module._modules) > 1 else ():
@@ -118,7 +121,7 @@ def _as_assembly(module: Any) -> Construction:
     )
 
 
-def _as_call(module: Any) -> Construction | None:
+def _as_call(module: Any, with_weights: bool) -> Construction | None:
     cls = type(module)
     construction = _guess_arguments(module) if cls.__module__.startswith("torch.nn.modules.") else None
     if construction is None:
@@ -131,7 +134,10 @@ def _as_call(module: Any) -> Construction | None:
         return None
     fresh = _settings(twin)
     construction.attributes = {n: v for n, v in _settings(module).items() if not _equal(v, fresh.get(n, _MISSING))}
-    _compare_weights(module, twin, other_twin, construction)
+    state, fresh = module.state_dict(keep_vars=True), twin.state_dict(keep_vars=True)
+    construction.frozen = [name for name in state if fresh[name].requires_grad and not state[name].requires_grad]
+    kept = list(state) if with_weights else _changed_weights(module, twin, other_twin)
+    construction.weights = {name: state[name].detach() for name in kept}
     return construction
 
 
@@ -192,13 +198,11 @@ def _outline(module: Any) -> Any:
     )
 
 
-def _compare_weights(module: Any, twin: Any, other_twin: Any, construction: Construction) -> None:
+def _changed_weights(module: Any, twin: Any, other_twin: Any) -> list[str]:
     torch = sys.modules["torch"]
     fresh, other = twin.state_dict(keep_vars=True), other_twin.state_dict(keep_vars=True)
-    doubtful = []
+    names, doubtful = [], []
     for name, tensor in module.state_dict(keep_vars=True).items():
-        if fresh[name].requires_grad and not tensor.requires_grad:
-            construction.frozen.append(name)
         if torch.nn.parameter.is_lazy(tensor) or tensor.is_meta:
             continue
         if torch.equal(fresh[name], other[name]):
@@ -210,7 +214,7 @@ def _compare_weights(module: Any, twin: Any, other_twin: Any, construction: Cons
             if not changed and (writes < write_count(fresh[name]) or not _looks_like(tensor, fresh[name])):
                 doubtful.append(name)
         if changed:
-            construction.weights[name] = tensor.detach()
+            names.append(name)
     if doubtful:
         warnings.warn(
             f"{type(module).__qualname__} is written without the values of {', '.join(doubtful)}, which were copied or "
@@ -219,6 +223,7 @@ def _compare_weights(module: Any, twin: Any, other_twin: Any, construction: Cons
             WeightsWarning,
             stacklevel=2,
         )
+    return names
 
 
 def write_count(tensor: Any) -> int:

@@ -1,0 +1,1 @@
+"""Any value as Python text, in four linear passes: describe, plan, names, layout."""

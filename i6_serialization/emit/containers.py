@@ -1,0 +1,91 @@
+"""The order of sets and dicts, and containers that are made empty and filled later."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Collection
+from typing import Any
+
+from i6_serialization.delayed.binding import DelayedBase
+from i6_serialization.delayed.resolve import get_for_writing
+from i6_serialization.delayed.steering import Wrapper
+from i6_serialization.emit.forms import Constructor, Form, Staged, method_call, set_item
+from i6_serialization.errors import SerializationError
+from i6_serialization.hashing.encode import sis_hash_helper
+from i6_serialization.hashing.view import Viewer
+
+_SCALARS = frozenset({str, bytes, int, float, bool, type(None)})
+CONTAINERS = frozenset({dict, list, tuple, set})
+
+
+def in_stable_order(elements: Collection[Any]) -> list[Any]:
+    """Return the elements of a set in an order that is the same in every process."""
+    kinds = set(map(type, elements))
+    if kinds <= {int, float, bool} and all(element == element for element in elements):
+        return list(elements)  # stable already, and upstream's text
+    return sorted(elements) if kinds in ({str}, {bytes}) else sorted(elements, key=_stable_key)
+
+
+def _stable_key(element: Any) -> tuple[str, bytes]:
+    try:
+        return type(element).__name__, sis_hash_helper(Viewer(None).view(element))
+    except SerializationError:  # in a cycle, say; its own scalars are then all there is to go by
+        scalars = {name: v for name, v in getattr(element, "__dict__", {}).items() if type(v) in _SCALARS}
+        return type(element).__name__, re.sub("0x[0-9a-f]+", "", repr(scalars or element)).encode()
+
+
+def with_sorted_keys(mapping: dict[Any, Any]) -> list[Any]:
+    """Return the keys in order; those that have none are grouped by type."""
+    try:
+        return sorted(mapping)
+    except (TypeError, AssertionError):  # Sisyphus's Path asserts
+        return sorted(mapping, key=lambda key: (type(key).__name__, key if type(key) in (str, int) else 0))
+
+
+def staged_container(container: Any) -> Form:
+    """Return the form of an empty set, or of a list, dict or set that lies on a cycle."""
+    if isinstance(container, list):
+        empty: Any = []
+        return Staged(empty, [method_call(empty, "extend", list(container))])
+    if isinstance(container, dict):
+        empty = {}
+        steps = [set_item(empty, key, value) for key, value in container.items()]
+        return Staged(empty, steps, needs_hashes=not _SCALARS.issuperset(map(type, container)))
+    empty = Constructor(set)
+    if not container:
+        return empty
+    return Staged(empty, [method_call(empty, "update", in_stable_order(container))], needs_hashes=True)
+
+
+class _KeepSharingError(Exception):
+    pass
+
+
+def unshared(value: Any) -> Any:
+    """Return a copy in which no plain container is used twice, as in the text that upstream writes.
+
+    A value that upstream could not write (a cycle, dataclasses, millions of copies) is returned as it is.
+    """
+    budget = 1_000_000
+
+    def copy(obj: Any, depth: int) -> Any:
+        nonlocal budget
+        cls = type(obj)
+        if cls in CONTAINERS:
+            budget -= len(obj) + 1
+        if budget < 0 or depth > 80 or hasattr(cls, "__dataclass_fields__"):
+            raise _KeepSharingError
+        if cls is dict:
+            return {k: v if type(v) in _SCALARS else copy(v, depth + 1) for k, v in obj.items()}
+        if cls is list or cls is tuple:
+            return cls([v if type(v) in _SCALARS else copy(v, depth + 1) for v in obj])
+        if cls is set:
+            return obj.copy()
+        if isinstance(obj, DelayedBase) and not isinstance(obj, Wrapper) and not hasattr(obj, "use_for_hash"):
+            return copy(get_for_writing(obj), depth + 1)
+        return obj
+
+    try:
+        return copy(value, 0)
+    except Exception:  # writing the value itself then gives the error, with the way to it
+        return value

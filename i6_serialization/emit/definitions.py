@@ -1,0 +1,76 @@
+"""Functions, classes, methods and modules: by import where there is one, and else by their source."""
+
+from __future__ import annotations
+
+import collections
+import enum
+import sys
+import types
+from typing import Any
+
+from i6_serialization.emit.forms import Attribute, Constructor, Context, Reference, Rule, is_identifier
+from i6_serialization.errors import SerializationError, SourceError
+from i6_serialization.source.homes import import_path, public_home
+
+_BUILT_IN_TYPES = {cls: name for name, cls in reversed(vars(types).items()) if isinstance(cls, type) and name[0] != "_"}
+
+
+def definition_form(obj: Any, context: Context) -> Any:
+    """Return the form of a function or class."""
+    path = import_path(obj)
+    if path and path[0] not in context.carried_modules:
+        return Reference(public_home(*path), path[1])
+    if type(obj) is type and obj in _BUILT_IN_TYPES:
+        return Reference("types", _BUILT_IN_TYPES[obj])
+    from i6_serialization.emit.bundles import bundle_form, bundle_of  # reading source needs `inspect`, which is slow
+
+    try:
+        return bundle_form(bundle_of(obj, context.carried_modules, with_classes=id(obj) in context.cyclic), context)
+    except SourceError:
+        # Classes that a call made have no source.
+        if isinstance(obj, type) and obj.__bases__ == (tuple,) and hasattr(obj, "_fields"):
+            defaults = list(obj._field_defaults.values())  # type: ignore[attr-defined]
+            return Constructor(collections.namedtuple, obj.__name__, obj._fields, defaults=defaults or None)
+        if isinstance(obj, enum.EnumMeta) and obj.__bases__[0].__module__ == "enum":
+            members: dict[str, Any] = dict(obj.__members__)
+            return Constructor(obj.__bases__[0], obj.__name__, {name: m.value for name, m in members.items()})
+        if path:
+            return Reference(public_home(*path), path[1])
+        raise
+
+
+def _method(method: Any, context: Context) -> Any:
+    name = getattr(method, "__name__", "")
+    if is_identifier(name) and getattr(method.__self__, name, None) == method:
+        is_number = type(method.__self__) in (int, float)  # `1.bit_length` does not parse
+        return Constructor(getattr, method.__self__, name) if is_number else Attribute(method.__self__, name)
+    return Constructor(types.MethodType, method.__func__, method.__self__)
+
+
+def _built_in_function(function: Any, context: Context) -> Any:
+    if path := import_path(function):
+        return Reference(public_home(*path), path[1])
+    if function.__self__ is None or isinstance(function.__self__, types.ModuleType):
+        raise SerializationError(f"{function.__qualname__} has no name to import; wrap it in a function of your own.")
+    return _method(function, context)
+
+
+def _module(module: types.ModuleType, context: Context) -> Any:
+    if module.__name__ == "__main__" or sys.modules.get(module.__name__) is not module:
+        raise SerializationError(f"the module {module.__name__} cannot be imported; pass what you need from it.")
+    return Reference("os", "path") if module.__name__ == "posixpath" else Reference(module.__name__)
+
+
+def _descriptor(descriptor: Any, context: Context) -> Any:
+    return Attribute(descriptor.__objclass__, descriptor.__name__)
+
+
+RULES: dict[str, Rule] = {
+    "builtins.builtin_function_or_method": _built_in_function,
+    "builtins.function": definition_form,
+    "builtins.method": _method,
+    "builtins.method-wrapper": _method,
+    "builtins.method_descriptor": _descriptor,
+    "builtins.wrapper_descriptor": _descriptor,
+}
+FAMILY_RULES: dict[str, Rule] = {"builtins.module": _module}

@@ -1,0 +1,179 @@
+"""Forms say how one value is written. What they hold may be values of any kind, or further forms."""
+
+from __future__ import annotations
+
+import dataclasses
+import keyword
+import unicodedata
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any
+
+
+def is_identifier(name: Any) -> bool:
+    """Tell whether ``name`` can be assigned to in source text, and arrives as it is spelled."""
+    return (
+        isinstance(name, str)
+        and name.isidentifier()
+        and not keyword.iskeyword(name)
+        and name != "__debug__"
+        and (name.isascii() or unicodedata.is_normalized("NFKC", name))  # the parser turns µ into μ
+    )
+
+
+class Form:
+    """Base of the forms."""
+
+    hint: str | None = None  # what to call the value if it needs a variable
+    step: str | None = None  # how an error names the way to what this form holds, such as ".dropout"
+
+
+class Constructor(Form):
+    """Write a value as the call ``func(*args, **kwargs)``.
+
+    >>> from i6_serialization import to_python
+    >>> print(to_python({"x": Constructor(round, 2.5, ndigits=0)}), end="")
+    x = round(2.5, ndigits=0)
+    """
+
+    def __init__(self, func: Any, /, *args: Any, **kwargs: Any) -> None:
+        self.func = func
+        self.args = args
+        self.kwargs = kwargs
+
+
+@dataclasses.dataclass(eq=False)
+class Reference(Form):
+    """Something to import: ``qualname`` in ``module``, or else the module itself."""
+
+    module: str
+    qualname: str = ""
+
+
+@dataclasses.dataclass(eq=False)
+class Code(Form):
+    """An expression that is written as it is."""
+
+    text: str
+
+
+@dataclasses.dataclass(eq=False)
+class Attribute(Form):
+    """``owner.name``"""
+
+    owner: Any
+    name: str
+
+
+@dataclasses.dataclass(eq=False)
+class Subscript(Form):
+    """``owner[key]``"""
+
+    owner: Any
+    key: Any
+
+
+@dataclasses.dataclass(eq=False)
+class Operation(Form):
+    """``operand <symbol> operand ...``"""
+
+    symbol: str
+    operands: list[Any]
+
+
+@dataclasses.dataclass(eq=False)
+class Assignment(Form):
+    """The statement ``target = value``."""
+
+    target: Any
+    value: Any
+
+
+@dataclasses.dataclass(eq=False)
+class Staged(Form):
+    """A value that is made as ``start``, and then completed by statements that refer to ``start``."""
+
+    start: Any
+    steps: list[Form]
+    needs_hashes: bool = False  # the steps hash their values, which in a cycle must be complete by then
+
+
+@dataclasses.dataclass(eq=False)
+class Factory(Form):
+    """A ``def`` that is written before its first use. ``body`` is indented, and imports ``modules``."""
+
+    name: str
+    parameters: list[str]
+    body: str
+    modules: list[str]
+
+
+@dataclasses.dataclass
+class Context:
+    """What rules know of the text that they write for. Sets hold ids of values."""
+
+    is_flat: bool  # the text is upstream's, with one line to a statement
+    targets: frozenset[str]  # names that the file assigns, and which so hide built-ins
+    is_bound: Callable[[str], bool]  # does the file's other code define this name?
+    cyclic: set[int]
+    with_weights: set[int] = dataclasses.field(default_factory=set)
+    carried_modules: set[str] = dataclasses.field(default_factory=set)  # their definitions go by source
+
+
+Rule = Callable[[Any, Context], Any]
+
+
+@dataclasses.dataclass
+class Lazy:
+    """Stands for what ``make`` returns once the context is known."""
+
+    make: Callable[[Context], Any]
+
+
+def method_call(owner: Any, name: str, /, *args: Any, **kwargs: Any) -> Constructor:
+    """``owner.name(*args, **kwargs)``"""
+    return Constructor(Attribute(owner, name), *args, **kwargs)
+
+
+def staged(start: Any, steps: Iterable[Form]) -> Any:
+    """Return ``start`` with ``steps``, if there are any."""
+    steps = list(steps)
+    return Staged(start, steps) if steps else start
+
+
+def set_item(owner: Any, key: Any, value: Any) -> Form:
+    """``owner[key] = value``"""
+    form = Assignment(Subscript(owner, key), value)
+    form.hint, form.step = key if isinstance(key, str) else None, key_step(key)
+    return form
+
+
+def set_attribute(owner: Any, name: str, value: Any) -> Form:
+    """``owner.name = value``, for any name."""
+    form = (
+        Assignment(Attribute(owner, name), value) if is_identifier(name) else Constructor(setattr, owner, name, value)
+    )
+    form.hint, form.step = name, f".{name}"
+    return form
+
+
+def restore_attributes(start: Any, obj: Any, attributes: Mapping[Any, Any]) -> list[Form]:
+    """Return steps that put attributes of ``obj`` on ``start`` as they are, past any setter or freezing."""
+    cls = type(obj)
+    steps = []
+    for name, value in attributes.items():
+        descriptor = type(getattr(cls, str(name), None))
+        has_setter = hasattr(descriptor, "__set__") and descriptor.__name__ != "member_descriptor"
+        if cls.__setattr__ is object.__setattr__ and not has_setter and isinstance(name, str):
+            step = set_attribute(start, name, value)
+        elif name in getattr(obj, "__dict__", ()):
+            step = set_item(Attribute(start, "__dict__"), name, value)
+        else:
+            step = method_call(object, "__setattr__", start, name, value)
+        step.hint, step.step = str(name), f".{name}"
+        steps.append(step)
+    return steps
+
+
+def key_step(key: Any) -> str:
+    """Return how the way to a value names a dict key."""
+    return f"[{key!r}]" if type(key) in (str, int, float, bool, tuple, type(None)) else "[...]"

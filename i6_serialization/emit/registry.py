@@ -1,0 +1,65 @@
+"""Which rule writes the instances of a class."""
+
+from __future__ import annotations
+
+import enum
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+from i6_serialization.delayed.binding import DelayedBase
+from i6_serialization.emit import arrays, definitions, dims, instances, standard, torch_modules, upstream
+from i6_serialization.emit.fields import fields_rule
+from i6_serialization.emit.forms import Rule
+from i6_serialization.errors import ArgumentError
+from i6_serialization.hashing.portable import class_path
+
+T = TypeVar("T")
+
+# Keyed by class path, so that no library is imported unless a value came from it.
+_FOR_CLASS: dict[str, Rule] = {**standard.RULES, **definitions.RULES, **arrays.RULES}
+_FOR_SUBCLASSES: dict[str, Rule] = {
+    path: rule
+    for rules in (arrays, definitions, dims, torch_modules, upstream)
+    for path, rule in rules.FAMILY_RULES.items()
+}
+_registered: dict[type, tuple[Callable[[Any], Any], bool]] = {}
+
+
+def register(cls: type[T], form: Callable[[T], Any], *, subclasses: bool = False) -> None:
+    """Write instances of ``cls`` as what ``form`` returns for them: a `Constructor`, or any other value.
+
+    This changes the text only, never a hash. A class of your own may define ``__python_form__(self)`` instead.
+
+    >>> from i6_serialization import Constructor, to_python
+    >>> from ipaddress import IPv4Address
+    >>> register(IPv4Address, lambda address: Constructor(IPv4Address, str(address)))
+    >>> to_python({"host": IPv4Address("127.0.0.1")}).splitlines()[-1]
+    'host = IPv4Address("127.0.0.1")'
+    """
+    if not isinstance(cls, type) or not callable(form):
+        raise ArgumentError(f"register takes a class and a function of its instances, not {cls!r} and {form!r}.")
+    if cls in (type(None), bool, int, float, str, bytes, list, tuple, dict, set):
+        raise ArgumentError(f"{cls.__name__} is always written as a literal; register a class of your own.")
+    _registered[cls] = (form, subclasses)
+
+
+def rule_for(cls: type) -> Rule:
+    """Return the rule for instances of ``cls``. The last resort is the pickle protocol."""
+    for base in cls.__mro__:
+        if base in _registered and (base is cls or _registered[base][1]):
+            return lambda value, _: _registered[base][0](value)
+    if issubclass(cls, type):
+        return definitions.definition_form
+    if hasattr(cls, "__python_form__"):
+        return lambda value, _: value.__python_form__()
+    if issubclass(cls, enum.Enum):
+        return standard.member_form
+    paths = [class_path(base) for base in cls.__mro__]
+    if paths[0] in _FOR_CLASS:
+        return _FOR_CLASS[paths[0]]
+    for path in paths:
+        if path in _FOR_SUBCLASSES:
+            return _FOR_SUBCLASSES[path]
+    if issubclass(cls, DelayedBase):
+        return upstream.delayed_form
+    return fields_rule(cls) or instances.instance_form

@@ -1,0 +1,150 @@
+"""Turns ordered nodes into statements: what is used once stands in place, and the rest gets a name."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from i6_serialization.emit.forms import Factory
+from i6_serialization.emit.layout import Brackets, Doc, flat, flat_width, statement_lines
+from i6_serialization.emit.names import Namespace
+from i6_serialization.emit.nodes import Node, Shape
+
+# Deeper values move into variables: Python's parser stops at 200 brackets, and readers long before.
+_READABLE_DEPTH = 12
+_FLAT_DEPTH = 85
+_SHORT = 36  # an operand, key or owner that is wider moves into a variable, as it cannot be broken
+
+_OPENING = {Shape.LIST: "[", Shape.TUPLE: "(", Shape.SET: "{", Shape.DICT: "{"}
+
+
+class Renderer:
+    """Writes ``nodes`` in their order. With ``is_flat``, each statement takes one line, as upstream's do."""
+
+    def __init__(self, namespace: Namespace, *, is_flat: bool) -> None:
+        self._namespace = namespace
+        self._is_flat = is_flat
+        self._max_depth = _FLAT_DEPTH if is_flat else _READABLE_DEPTH
+        self._lines: list[str] = []
+
+    def lines(self, nodes: list[Node]) -> list[str]:
+        """Return the imports and the statements."""
+        for node in nodes:  # first, so that no variable takes the name of an import
+            if node.shape is Shape.REFERENCE:
+                node.doc = self._namespace.reference(node.form.module, node.form.qualname)
+            elif node.shape is Shape.STAGED:
+                start = node.items[0]
+                if isinstance(start, Node):
+                    start.uses += 1
+        for node in reversed(nodes):
+            if node.shape is Shape.STAGED and isinstance(start := node.items[0], Node) and not start.name:
+                start.name = node.name
+        for node in nodes:
+            if node.doc is None:
+                self._render(node)
+        while self._lines and not self._lines[-1]:
+            self._lines.pop()
+        imports = self._namespace.take_imports()
+        if imports and self._lines and self._lines[0].startswith("def "):
+            imports.append("")
+        return imports + self._lines
+
+    def _render(self, node: Node) -> None:
+        shape = node.shape
+        doc: Any
+        if shape is Shape.CALL:
+            arguments = [item if isinstance(item, str) else item.doc for item in node.items[1:]]
+            doc = Brackets(f"{self._tight(node.items[0])}(", arguments, node.labels and node.labels[1:])
+        elif shape in _OPENING:
+            doc = self._collection(node)
+        elif shape is Shape.STAGED:
+            node.doc = _doc(node.items[0])
+            return
+        elif shape is Shape.STATEMENT:
+            self._statement(node.items[0])
+            return
+        elif shape is Shape.FACTORY:
+            node.doc = self._factory(node.form)
+            return
+        elif shape in (Shape.ASSIGNMENT, Shape.PAIR):
+            return  # written by the statement or dict that holds it
+        elif shape is Shape.ATTRIBUTE:
+            doc = f"{self._tight(node.items[0])}.{node.form.name}"
+        elif shape is Shape.SUBSCRIPT:
+            doc = f"{self._tight(node.items[0])}[{self._tight(node.items[1], enclosed=True)}]"
+        else:
+            doc = f" {node.form.symbol} ".join(map(self._tight, node.items))
+        node.doc = doc
+        is_constant = shape is Shape.ATTRIBUTE and getattr(node.items[0], "shape", None) is Shape.REFERENCE
+        if node.name or (node.uses > 1 and not is_constant) or getattr(doc, "depth", 0) > self._max_depth:
+            self._name(node)
+
+    def _collection(self, node: Node) -> Brackets:
+        entries = [item if isinstance(item, str) else item.doc for item in node.items]
+        labels = node.labels
+        if labels and "" in labels:
+            for position, item in enumerate(node.items):
+                if isinstance(item, Node) and item.shape is Shape.PAIR:
+                    labels[position] = f"{self._tight(item.items[0], enclosed=True)}: "
+                    entries[position] = _doc(item.items[1])
+        needs_comma = node.shape is Shape.TUPLE and len(entries) == 1
+        return Brackets(_OPENING[node.shape], entries, labels, is_collection=True, needs_comma=needs_comma)
+
+    def _tight(self, item: Node | str, *, enclosed: bool = False) -> str:
+        """Return one line for a place where the text cannot be broken."""
+        if isinstance(item, str):
+            return f"({item})" if not enclosed and item.startswith(("lambda ", "lambda:")) else item
+        is_composite = isinstance(item.doc, Brackets) or (item.shape is Shape.OPERATION and not item.name)
+        if is_composite and flat_width(item.doc) > _SHORT and not (self._is_flat and enclosed):
+            self._name(item)
+        needs_parentheses = item.shape is Shape.OPERATION and not item.name and not enclosed
+        return f"({item.doc})" if needs_parentheses else flat(item.doc)
+
+    def _name(self, node: Node) -> None:
+        node.name = node.name or self._namespace.variable(_hint(node))
+        self._add(f"{node.name} = ", node.doc)
+        node.doc = node.name
+
+    def _statement(self, item: Node | str) -> None:
+        if isinstance(item, str) or item.shape is not Shape.ASSIGNMENT:
+            self._add("", _doc(item))
+        elif (target := flat(_doc(item.items[0]))) != _doc(item.items[1]) or isinstance(item.items[1], str):
+            self._add(f"{target} = ", _doc(item.items[1]))
+
+    def _add(self, start: str, doc: Doc) -> None:
+        self._lines += [start + flat(doc)] if self._is_flat else statement_lines(start, doc)
+
+    def _factory(self, factory: Factory) -> str:
+        for module in factory.modules:
+            self._namespace.need_path(module)
+        name = self._namespace.variable(factory.name, prefix="_")
+        gap = [] if self._is_flat else ["", ""]
+        if self._lines and self._lines[-1]:
+            self._lines += gap
+        self._lines += statement_lines("def ", Brackets(f"{name}(", list(factory.parameters)), ":")
+        self._lines += [factory.body.rstrip("\n"), *gap]
+        return name
+
+
+def _doc(item: Node | str) -> Doc:
+    return item if isinstance(item, str) else item.doc
+
+
+def _hint(node: Node) -> str:
+    """Name a value after what its form suggests, the field where it was first met, or else its type."""
+    kind = type(node.value).__name__.lower()
+    suffix = ""
+    for _ in range(6):
+        hint: str | None = getattr(node.form, "hint", None)
+        parent = node.parent
+        if hint or parent is None:
+            return (hint or kind) + suffix
+        if parent.keys and isinstance(key := parent.keys[node.position], str):
+            return key + suffix
+        if parent.shape is Shape.STAGED and not node.position:
+            kind = type(parent.value).__name__.lower()
+        elif parent.shape in _OPENING:
+            suffix = "_item"
+        elif parent.shape in (Shape.CALL, Shape.OPERATION) and not parent.form.hint:
+            break
+        node = parent
+    return kind

@@ -1,0 +1,1 @@
+"""Serializer objects: each gives Python text with ``get()``, and a hash."""

@@ -1,0 +1,49 @@
+"""Any value under a name."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any, ClassVar
+
+from attrs import define, field
+
+from i6_serialization.emit.writer import assignment, write
+from i6_serialization.errors import ArgumentError
+from i6_serialization.hashing.view import Viewer
+from i6_serialization.objects.base import Composable, SerializerObject
+from i6_serialization.objects.pieces import Deferred, Destination, Piece
+
+
+@define(slots=False, eq=False, repr=False)
+class Assign(Composable, SerializerObject):
+    """Write any value as ``name = ...``, with its imports, as `to_python` does.
+
+    The hash follows the name, the value, and the import paths of its classes and functions below
+    ``unhashed_package_root``; never the text. Arrays count by their data, modules by their constructor call,
+    and lambdas and closures by their logic.
+
+    >>> import fractions
+    >>> print(Assign("share", fractions.Fraction(1, 3)).get(), end="")
+    from fractions import Fraction
+    <BLANKLINE>
+    share = Fraction(1, 3)
+    """
+
+    name: str
+    value: Any
+    unhashed_package_root: str | None = field(default=None, kw_only=True)
+
+    _part_labels: ClassVar[Mapping[Any, str]] = {"assign": ".name"}
+
+    def __attrs_post_init__(self) -> None:
+        if not isinstance(self.name, str) or not self.name:
+            raise ArgumentError(f'Assign takes a name first, as in Assign("model", value), not {self.name!r}.')
+
+    def __python_form__(self) -> Any:
+        return self.value
+
+    def _pieces(self, destination: Destination) -> list[Piece]:
+        return [Deferred([self.name], lambda namespace: write([assignment(self.name, self.value)], namespace))]
+
+    def _hashed_value(self) -> Any:
+        return {"assign": self.name, "value": Viewer(self.unhashed_package_root).view(self.value)}

@@ -1,0 +1,104 @@
+"""The bases of all serializer objects."""
+
+from __future__ import annotations
+
+import reprlib
+from typing import Any
+
+from i6_serialization.delayed.binding import DelayedBase
+from i6_serialization.delayed.carrier import Carrier
+from i6_serialization.delayed.inputs import is_path
+from i6_serialization.errors import LimitError, UnstableHashError
+from i6_serialization.hashing.protocol import HashedAs
+from i6_serialization.objects.pieces import Destination, Piece, destination_of_get, ended, texts_of
+
+
+class _Repr(reprlib.Repr):
+    """Shortens big values, and never resolves a delayed one: it may not be set yet."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.maxlevel, self.maxstring, self.maxother = 4, 160, 400
+        self.maxlist = self.maxtuple = self.maxdict = self.maxset = 20
+
+    def repr_instance(self, x: Any, level: int) -> str:
+        if is_path(x):
+            return f"{type(x).__name__}({x.rel_path()!r})"
+        if isinstance(x, DelayedBase) and (type(x).__repr__ is CodeObject.__repr__ or not isinstance(x, CodeObject)):
+            return self.call(x, level)
+        return super().repr_instance(x, level)
+
+    def call(self, obj: Any, level: int) -> str:
+        if level <= 0:
+            return f"{type(obj).__name__}(...)"
+        shown = obj._shown() if hasattr(obj, "_shown") else _public_attributes(obj)
+        arguments = (f"{name}={self.repr1(value, level - 1)}" for name, value in shown.items())
+        return f"{type(obj).__name__}({', '.join(arguments)})"
+
+
+def _public_attributes(obj: Any) -> dict[str, Any]:
+    unused = [name for name in ("a", "b") if getattr(obj, name, None) is None]
+    return {name: value for name, value in vars(obj).items() if name[0] != "_" and name not in unused}
+
+
+def readable(obj: Any) -> str:
+    """Return ``obj`` as a call with its attributes."""
+    return _Repr().call(obj, 6)
+
+
+class CodeObject(DelayedBase):
+    """What serializer objects and collections share. As upstream, ``str()`` gives the text."""
+
+    __iter__ = None
+
+    def __init__(self) -> None:
+        # A subclass without `_sis_hash` is hashed by its attributes, so there must be exactly these two.
+        self.a = None
+        self.b = None
+
+    def __attrs_pre_init__(self) -> None:
+        CodeObject.__init__(self)
+
+    def __repr__(self) -> str:
+        return readable(self)
+
+
+class SerializerObject(CodeObject):
+    """Base for your own serializer objects: define ``get()`` for the text, and ``_sis_hash()`` for the hash.
+
+    Without ``_sis_hash``, the class name and all attributes are hashed. A collection leaves the object out of its
+    hash if ``use_for_hash`` is false.
+    """
+
+    use_for_hash = True
+
+    def get(self) -> str:
+        """Return the Python text."""
+        raise NotImplementedError(f"{type(self).__qualname__} must define get(), which returns its Python text.")
+
+
+class _NonhashedSerializerObject(SerializerObject):
+    """Base of objects that give text but have no hash."""
+
+    use_for_hash = False
+
+    def _sis_hash(self) -> bytes:
+        raise UnstableHashError(
+            f"a {type(self).__name__} has no hash. Put it in a Collection, which leaves it out, or in Unhashed(...)."
+        )
+
+
+class Composable(HashedAs, Carrier):
+    """Mix-in for objects whose text shares imports and names with the rest of the file."""
+
+    def get(self) -> str:
+        """Return the Python text. Neither the object nor its hash changes."""
+        try:
+            return "".join(ended(texts_of(self._pieces(destination_of_get.get()))))
+        except RecursionError:
+            raise LimitError("a collection holds itself, or is nested deeper than Python's recursion limit.") from None
+
+    get.joins_pieces = True  # type: ignore[attr-defined]  # a subclass that overrides `get` is asked for its text
+
+    def _pieces(self, destination: Destination) -> list[Piece]:
+        raise NotImplementedError

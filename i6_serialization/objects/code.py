@@ -1,0 +1,87 @@
+"""Serializer objects for text that is given as it is, and for a hash without text."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping
+from typing import Any
+
+from attrs import define
+
+from i6_serialization.delayed.carrier import Carrier
+from i6_serialization.delayed.resolve import get_for_writing
+from i6_serialization.errors import SerializationError
+from i6_serialization.hashing.protocol import HashedAs
+from i6_serialization.objects.base import SerializerObject, _NonhashedSerializerObject
+
+
+def _read(filename: Any, encoding: str) -> str:
+    import gzip
+    import zlib
+
+    path = os.fspath(get_for_writing(filename))
+    try:
+        with (gzip.open if path.endswith(".gz") else open)(path, "rt", encoding=encoding) as file:
+            text: str = file.read()
+    except UnicodeDecodeError as error:
+        raise SerializationError(f"{path} is not UTF-8 text ({error.reason}); save it as UTF-8.") from None
+    except (EOFError, gzip.BadGzipFile, zlib.error) as error:
+        raise SerializationError(f"{path} is no whole gzip file ({error}); pack it again, or drop the .gz.") from None
+    if "\0" in text:
+        raise SerializationError(f"{path} is not UTF-8 text (it holds null bytes); save it as UTF-8.")
+    return text
+
+
+@define(slots=False, eq=False, repr=False)
+class NonhashedCode(Carrier, _NonhashedSerializerObject):
+    """Text that stays out of the hash. A delayed ``code`` is resolved, so a `Path` gives its name."""
+
+    code: Any
+
+    def get(self) -> str:
+        """Return the text."""
+        return str(get_for_writing(self.code))
+
+
+@define(slots=False, eq=False, repr=False)
+class NonhashedCodeFromFile(_NonhashedSerializerObject):
+    """The text of a UTF-8 file, gzipped or not. Neither its name nor its content is hashed."""
+
+    filename: Any
+
+    def get(self) -> str:
+        """Return the file's text."""
+        return _read(self.filename, "utf-8-sig")
+
+
+@define(slots=False, eq=False, repr=False)
+class CodeFromFile(HashedAs, SerializerObject):
+    """The text of a UTF-8 file, gzipped or not. It hashes as ``filename`` or, on request, as its content."""
+
+    filename: Any
+    hash_full_content: bool = False
+
+    def get(self) -> str:
+        """Return the file's text."""
+        return _read(self.filename, "utf-8-sig")
+
+    def _hashed_value(self) -> Any:
+        # A byte-order mark is in upstream's hash.
+        return _read(self.filename, "utf-8") if self.hash_full_content else self.filename
+
+    def _unhashed_parts(self) -> Mapping[str, Any]:
+        return {"filename": self.filename} if self.hash_full_content else {}
+
+
+@define(slots=False, eq=False, repr=False)
+class ExplicitHash(HashedAs, Carrier, SerializerObject):
+    """No text; it hashes as ``hash``. Use it to tell apart experiments whose difference lies in unhashed code."""
+
+    hash: Any
+
+    def get(self) -> str:
+        """Return the empty text."""
+        return ""
+
+    def _hashed_value(self) -> Any:
+        return self.hash

@@ -1,0 +1,97 @@
+"""A function's source in the config, with what it needs."""
+
+from __future__ import annotations
+
+import importlib
+import inspect
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+from attrs import define
+
+from i6_serialization.delayed.binding import HAS_SISYPHUS
+from i6_serialization.emit.bundles import Bundle, bundle_form, bundle_of, hidden_built_ins
+from i6_serialization.emit.forms import Lazy, is_identifier
+from i6_serialization.emit.names import Namespace
+from i6_serialization.emit.writer import assignment, write
+from i6_serialization.errors import ArgumentError, SourceError
+from i6_serialization.hashing.encode import short_hash
+from i6_serialization.hashing.steering import old_name
+from i6_serialization.objects.base import Composable, SerializerObject
+from i6_serialization.objects.pieces import Deferred, Destination, Piece
+from i6_serialization.source.homes import has_module, is_installed
+
+_THEIR_MODULE = "i6_experiments.common.setups.serialization"
+
+if TYPE_CHECKING or not (HAS_SISYPHUS and has_module("i6_core.util") and has_module(_THEIR_MODULE)):
+    _Theirs = object
+else:
+    # Their `get_serializable_config` gives another hash unless the prolog holds instances of their class.
+    # The name is missing while that module is itself importing this one.
+    _Theirs = getattr(importlib.import_module(_THEIR_MODULE), "CodeFromFunction", object)
+
+
+@define(slots=False, eq=False, repr=False, init=False)
+class CodeFromFunction(Composable, SerializerObject, _Theirs):
+    """Define ``name`` by the source of ``func``, with the imports, constants, helpers and closed-over values it uses.
+
+    The hash has ``name`` and the function's path or, with ``hash_full_python_code``, its own source. What it brings
+    along is never hashed.
+    """
+
+    name: str
+    func: Any
+    hash_full_python_code: bool
+
+    def __init__(self, name: str, func: Any, *, hash_full_python_code: bool = False) -> None:
+        super().__init__()
+        if not is_identifier(name):
+            raise ArgumentError(f"CodeFromFunction: {name!r} is no Python name; use one like 'train_step'.")
+        self.name = name
+        self.func = func
+        self.hash_full_python_code = hash_full_python_code
+        # Read now: the file may be edited before a job writes the config.
+        self._bundle = self._read()
+        try:
+            self._func_code = inspect.getsource(func)
+        except (OSError, TypeError):  # a class in a notebook, say
+            self._func_code = self._bundle.text
+
+    def _read(self) -> Bundle:
+        module = getattr(self.func, "__module__", None)
+        # A recipe's module is not imported in training: it needs Sisyphus, and builds the graph.
+        carried = [module] if module and not is_installed(module) else []
+        try:
+            return bundle_of(getattr(self.func, "__func__", self.func), carried)
+        except SourceError as error:
+            raise SourceError(f"CodeFromFunction({self.name!r}): {error}") from None
+
+    def _current_bundle(self) -> Bundle:
+        """The recipe may define a helper further down than the place where it made this object."""
+        module_names = getattr(inspect.unwrap(self.func), "__globals__", {})
+        return self._read() if any(name in module_names for name in self._bundle.unresolved) else self._bundle
+
+    def __python_form__(self) -> Lazy:
+        factory_name = f"{self.name}_{short_hash(self._func_code)}"
+        return Lazy(lambda context: bundle_form(self._current_bundle(), context, factory_name))
+
+    def _pieces(self, destination: Destination) -> list[Piece]:
+        def write_function(namespace: Namespace) -> str:
+            bundle = self._current_bundle()
+            if bundle.name == self.name and bundle.stands_alone and not hidden_built_ins(bundle, namespace.targets):
+                return bundle.text
+            return write([assignment(self.name, self)], namespace, is_flat=not destination.is_formatted)
+
+        return [Deferred([self.name], write_function)]
+
+    def _hashed_value(self) -> Any:
+        if self.hash_full_python_code:
+            return self.name, self._func_code
+        return self.name, ".".join(old_name(self.func) or (self.func.__module__, self.func.__qualname__))
+
+    _part_labels = {0: ".name", 1: ".func"}  # noqa: RUF012
+
+    def _unhashed_parts(self) -> Mapping[str, Any]:
+        bundle = self._current_bundle()
+        code = bundle.helpers if self.hash_full_python_code else [*bundle.helpers, bundle.text]
+        return {"code": "\n".join(code), "needs": bundle.needs}

@@ -1,0 +1,87 @@
+"""Serializer objects for RETURNN's PyTorch backend. Neither needs torch."""
+
+from __future__ import annotations
+
+import os
+import string
+from collections.abc import Mapping
+from typing import Any, ClassVar
+
+from attrs import define, field
+
+from i6_serialization.delayed.binding import recipe_folder
+from i6_serialization.emit.names import Namespace
+from i6_serialization.emit.writer import assignment, write, write_flat
+from i6_serialization.errors import ArgumentError
+from i6_serialization.objects.base import Composable, SerializerObject
+from i6_serialization.objects.collection import Collection
+from i6_serialization.objects.packages import copy_packages
+from i6_serialization.objects.pieces import Deferred, Destination, Piece
+
+_GET_MODEL = (
+    "def get_model(epoch, step, **kwargs):\n"
+    "    return ${MODEL_CLASS}(epoch=epoch, step=step, **model_kwargs, **kwargs)\n"
+)
+
+
+@define(slots=False, eq=False, repr=False)
+class PyTorchModel(Composable, SerializerObject):
+    """Define ``get_model``, which calls an imported class with ``epoch``, ``step`` and ``model_kwargs``.
+
+    Only ``model_kwargs`` is hashed; the class enters the hash through its `Import`.
+    """
+
+    model_class_name: str
+    model_kwargs: dict[str, Any]
+
+    TEMPLATE: ClassVar[str] = f"\nmodel_kwargs = ${{MODEL_KWARGS}}\n\n{_GET_MODEL}\n"
+
+    def _pieces(self, destination: Destination) -> list[Piece]:
+        def write_model(namespace: Namespace) -> str:
+            if destination.is_formatted and self.TEMPLATE == PyTorchModel.TEMPLATE:
+                arguments = write([assignment("model_kwargs", self.model_kwargs)], namespace, as_upstream=True)
+                return f"{arguments}\n\n{string.Template(_GET_MODEL).substitute(MODEL_CLASS=self.model_class_name)}"
+            before, arguments = write_flat("model_kwargs", self.model_kwargs, namespace)
+            template = string.Template(self.TEMPLATE)
+            return before + template.substitute(MODEL_KWARGS=arguments, MODEL_CLASS=self.model_class_name)
+
+        return [Deferred(["model_kwargs", "get_model"], write_model)]
+
+    def _hashed_value(self) -> Any:
+        return {"model_kwargs": self.model_kwargs}
+
+    def _unhashed_parts(self) -> Mapping[str, Any]:
+        return {"model_class_name": self.model_class_name}
+
+
+@define(slots=False, eq=False, repr=False)
+class TorchCollection(Collection):
+    """A `Collection`, with the same hash, that first makes the recipes importable.
+
+    With ``make_local_package_copy``, the ``packages`` (dotted names or paths) are copied beside the config file and
+    imported from there, so that later edits do not reach a running training.
+    """
+
+    packages: Any = field(default=None, kw_only=True)
+    make_local_package_copy: bool = field(default=False, kw_only=True)
+    root_path: str = field(factory=recipe_folder, init=False)
+
+    def __attrs_post_init__(self) -> None:
+        super().__attrs_post_init__()
+        if self.make_local_package_copy and (not self.packages or isinstance(self.packages, str)):
+            raise ArgumentError("make_local_package_copy needs the packages to copy, as in packages={'my_package'}.")
+
+    def _pieces(self, destination: Destination) -> list[Piece]:
+        paths = [repr(self.root_path)]
+        if self.make_local_package_copy:
+            paths = ["os.path.dirname(__file__)"] * (1 if destination.is_formatted else len(self.packages))
+            if destination.before_writing:
+                destination.before_writing(self._copy_packages)
+            else:  # upstream's config asks from a job's work folder, and writes to the job's output
+                self._copy_packages(os.path.join(os.pardir, "output"))
+        head = "import os\nimport sys\n" + "\n" * destination.is_formatted
+        head += "".join(f"sys.path.insert(0, {path})\n" for path in paths)
+        return [head, *super()._pieces(destination)]
+
+    def _copy_packages(self, folder: str) -> None:
+        copy_packages(self.packages, self.root_path, folder)

@@ -1,0 +1,81 @@
+"""A config's prolog and epilog: strings, functions, classes and serializer objects, in lists, tuples and dicts."""
+
+from __future__ import annotations
+
+import inspect
+import types
+from collections.abc import Iterator
+from typing import Any
+
+from i6_serialization.delayed.binding import DelayedBase
+from i6_serialization.delayed.resolve import get_for_writing
+from i6_serialization.errors import ArgumentError, LimitError, SourceError
+from i6_serialization.objects.assign import Assign
+from i6_serialization.objects.pieces import Destination, Piece, has_pieces, pieces_of
+
+_MAX_DEPTH = 100_000  # each `update` nests one level more
+
+
+def leaves(code: Any) -> Iterator[tuple[Any, Any]]:
+    """Yield each part in order, with its dict key if it has one. An empty container counts as ``None``."""
+    pending = [(None, code, 0)]
+    while pending:
+        key, part, depth = pending.pop()
+        if depth > _MAX_DEPTH:
+            raise LimitError(f"the prolog or epilog holds itself, or is nested more than {_MAX_DEPTH:,} levels deep.")
+        if not isinstance(part, list | tuple | dict):
+            yield key, part
+            continue
+        entries = part.items() if isinstance(part, dict) else [(None, entry) for entry in part]
+        pending += [(name, entry, depth + 1) for name, entry in reversed(entries or [(None, None)])]
+
+
+def flattened_source(code: Any, where: str) -> str:
+    """Return the text that ``hash_full_python_code`` hashes."""
+    texts = []
+    for _, part in leaves(code):
+        if isinstance(part, DelayedBase):
+            raise ArgumentError(
+                f"{where} holds a {type(part).__name__}, whose text may change, "
+                f"so hash_full_python_code cannot hash it. Drop that option, or set {where}_hash."
+            )
+        texts.append(_source(part, where))
+    return "\n".join(texts)
+
+
+def _source(part: Any, where: str) -> str:
+    if part is None or isinstance(part, str):
+        return part or ""
+    if not isinstance(part, types.FunctionType | type):
+        raise ArgumentError(
+            f"{where} holds a {type(part).__qualname__}; it takes strings, functions, classes and serializer objects. "
+            "Write other values with Assign(name, value)."
+        )
+    try:
+        return inspect.getsource(part)
+    except (OSError, TypeError) as error:
+        raise SourceError(f"{where}: no source for {part.__qualname__} ({error}); define it in a file.") from None
+
+
+def code_pieces(code: Any, where: str, destination: Destination) -> list[Piece]:
+    """Return the pieces of a prolog or epilog. Functions and classes are pasted, and so use the config's names."""
+    pieces: list[Piece] = []
+    for key, part in leaves(code):
+        if has_pieces(part):
+            pieces += pieces_of(part, destination)
+        elif isinstance(part, DelayedBase):
+            pieces += code_pieces(get_for_writing(part), where, destination)
+        elif getattr(part, "__name__", None) == "<lambda>":
+            if key is None:
+                raise ArgumentError(
+                    f'{where} holds a lambda without a name; put it in a dict, as in {{"f": lambda: 0}}.'
+                )
+            pieces += pieces_of(Assign(key, part), destination)
+        elif (text := _source(part, where)) and text is not part and text[0].isspace():
+            from i6_serialization.source.definition import dedent
+
+            pieces.append(dedent(text))
+        else:
+            pieces.append(text)
+        pieces.append("\n")
+    return pieces

@@ -1,0 +1,237 @@
+"""A RETURNN config with its hash."""
+
+from __future__ import annotations
+
+import os
+import sys
+from collections.abc import Callable, Mapping
+from typing import Any, ClassVar
+
+from i6_serialization.delayed.carrier import Carrier
+from i6_serialization.emit.containers import unshared
+from i6_serialization.emit.names import Namespace
+from i6_serialization.emit.writer import assignment, write
+from i6_serialization.errors import ArgumentError
+from i6_serialization.files import write_text
+from i6_serialization.hashing.protocol import HashedAs
+from i6_serialization.objects.base import readable
+from i6_serialization.objects.pieces import (
+    Deferred,
+    Destination,
+    Piece,
+    destination_of_get,
+    ended,
+    pieces_of,
+    texts_of,
+    writing_for,
+)
+from i6_serialization.returnn.binding import ConfigBase
+from i6_serialization.returnn.code import code_pieces, flattened_source, leaves
+from i6_serialization.returnn.networks import GET_NETWORK, network_files
+from i6_serialization.returnn.spacing import spaced
+from i6_serialization.source.homes import is_installed_path
+
+
+class ReturnnConfig(HashedAs, Carrier, ConfigBase):
+    """The options and code of a RETURNN config file. Option values can be any object that `to_python` writes.
+
+    The hash has ``config``, the staged networks, and the prolog and epilog as they were given to the constructor (or
+    their ``_hash`` arguments instead). ``post_config`` and the layout options stay out of it.
+
+    >>> from i6_serialization import short_hash
+    >>> config = ReturnnConfig({"batch_size": 100}, {"log_verbosity": 5})
+    >>> short_hash(config) == short_hash(ReturnnConfig({"batch_size": 100}))
+    True
+    >>> print(config.text(), end="")
+    #!rnn.py
+    <BLANKLINE>
+    batch_size = 100
+    log_verbosity = 5
+    """
+
+    _part_labels: ClassVar[Mapping[Any, str]] = {
+        "returnn_config": ".config",
+        "returnn_networks": ".staged_network_dict",
+        "python_prolog_hash": ".python_prolog",
+        "python_epilog_hash": ".python_epilog",
+    }
+
+    def __init__(
+        self,
+        config: dict[str, Any],
+        post_config: dict[str, Any] | None = None,
+        staged_network_dict: dict[int, Any] | None = None,
+        *,
+        python_prolog: Any = None,
+        python_prolog_hash: Any = None,
+        python_epilog: Any = "",
+        python_epilog_hash: Any = None,
+        hash_full_python_code: bool = False,
+        sort_config: bool = True,
+        pprint_kwargs: dict[str, Any] | None = None,
+        black_formatting: bool = True,
+    ) -> None:
+        def hashed(code: Any, given: Any, where: str) -> Any:
+            if given is not None:
+                return given
+            return flattened_source(code, where) if hash_full_python_code else code
+
+        self.config = config
+        self.post_config = {} if post_config is None else post_config
+        for name, options in (("config", self.config), ("post_config", self.post_config)):
+            if not isinstance(options, Mapping):
+                raise ArgumentError(f"{name} must be a dict of RETURNN options, not a {type(options).__qualname__}.")
+        self.staged_network_dict = staged_network_dict
+        self.python_prolog = python_prolog
+        self.python_prolog_hash = hashed(python_prolog, python_prolog_hash, "python_prolog")
+        self.python_epilog = python_epilog
+        self.python_epilog_hash = hashed(python_epilog, python_epilog_hash, "python_epilog")
+        self.hash_full_python_code = hash_full_python_code
+        self.sort_config = sort_config
+        self.pprint_kwargs = {"sort_dicts": sort_config, **(pprint_kwargs or {})}
+        self.black_formatting = black_formatting
+
+    def get(self, key: str, default: Any = None) -> Any:
+        """Return an option from ``config`` or ``post_config``."""
+        if key in self.config and key in self.post_config:
+            raise _in_both(key)
+        return self.post_config[key] if key in self.post_config else self.config.get(key, default)
+
+    def update(self, other: ReturnnConfig) -> None:
+        """Merge in the options of ``other``, append its prolog and epilog, and take over its staged networks."""
+        staged = self.staged_network_dict if other.staged_network_dict is None else other.staged_network_dict
+        _check_options({**self.config, **other.config}, {**self.post_config, **other.post_config}, staged)
+        self.config.update(other.config)
+        self.post_config.update(other.post_config)
+        self.staged_network_dict = staged
+        for name in ("python_prolog", "python_prolog_hash", "python_epilog", "python_epilog_hash"):
+            setattr(self, name, _combined(getattr(self, name), getattr(other, name)))
+        self.sort_config = other.sort_config
+        self.pprint_kwargs.update(other.pprint_kwargs)
+        self.black_formatting = other.black_formatting
+
+    def check_consistency(self) -> None:
+        """Raise `ArgumentError` if options contradict each other."""
+        _check_options(self.config, self.post_config, self.staged_network_dict)
+
+    def text(self) -> str:
+        """Return the text of the config file. Nothing is written or copied."""
+        with writing_for(Destination(is_config=True, before_writing=lambda work: None), self._options()):
+            return self._serialize()
+
+    def write(self, path: str | os.PathLike[str]) -> None:
+        """Write the config file, and beside it any staged networks and package copies.
+
+        All text is made first, and each file is replaced atomically. Neither the object nor its hash changes.
+        """
+        folder = os.path.dirname(path)
+        preparations: list[Callable[[str], None]] = []
+        with writing_for(Destination(is_config=True, before_writing=preparations.append), self._options()):
+            text = self._serialize()
+        stages = self.staged_network_dict
+        networks = network_files(stages, sort_dicts=self._sorts_dicts()) if stages else {}
+        if folder and not os.path.isdir(folder):
+            os.makedirs(folder, exist_ok=True)
+        for prepare in preparations:
+            prepare(folder or os.curdir)
+        for name, network in networks.items():
+            os.makedirs(os.path.dirname(os.path.join(folder, name)), exist_ok=True)
+            write_text(os.path.join(folder, name), network)
+        write_text(path, text)
+
+    def _serialize(self) -> str:
+        """Return the text. Recipes call and override this method of upstream's."""
+        self.check_consistency()
+        destination = destination_of_get.get()._replace(is_formatted=self.black_formatting, is_config=True)
+        pieces: list[Piece] = ["#!rnn.py\n\n", GET_NETWORK + "\n" if self.staged_network_dict else ""]
+        pieces += [*code_pieces(self.python_prolog, "python_prolog", destination), "\n"]
+        pieces += [*self._option_pieces(destination), "\n"]
+        pieces += code_pieces(self.python_epilog, "python_epilog", destination)
+        return spaced(ended(texts_of(pieces)))
+
+    def _options(self) -> dict[str, Any]:
+        return {**self.config, **self.post_config}
+
+    def _sorts_dicts(self) -> bool:
+        return bool(self.pprint_kwargs.get("sort_dicts", self.sort_config))
+
+    def _option_pieces(self, destination: Destination) -> list[Piece]:
+        options = self._options()
+        if "network" in options:
+            # RETURNN's pretraining edits layers in place, and under upstream no two of them are the same object.
+            options["network"] = unshared(options["network"])
+        names = sorted(options, key=str) if self.sort_config else list(options)
+        statements = [assignment(name, options[name]) for name in names]
+        return [Deferred(names, lambda file: write(statements, file, sort_dicts=self._sorts_dicts(), as_upstream=True))]
+
+    def _hashed_value(self) -> Any:
+        hashed = {
+            "returnn_config": self.config,
+            "python_prolog_hash": self.python_prolog_hash,
+            "python_epilog_hash": self.python_epilog_hash,
+        }
+        if self.staged_network_dict:
+            hashed["returnn_networks"] = self.staged_network_dict
+        return hashed
+
+    def _unhashed_parts(self) -> Mapping[str, Any]:
+        parts: dict[str, Any] = {"post_config": self.post_config}
+        for name in ("python_prolog", "python_epilog"):
+            code, hashed = getattr(self, name), getattr(self, f"{name}_hash")
+            written, counted = ([id(part) for _, part in leaves(parts)] for parts in (code, hashed))
+            if written != counted and not (isinstance(code, str) and isinstance(hashed, str) and code == hashed):
+                parts[f"{name}_text"] = code
+        return parts
+
+    def _shown(self) -> dict[str, Any]:
+        names = ("post_config", "staged_network_dict", "python_prolog", "python_epilog")
+        return {"config": self.config, **{name: getattr(self, name) for name in names if getattr(self, name)}}
+
+    def __repr__(self) -> str:
+        return readable(self)
+
+
+class ReturnnConfigV2(ReturnnConfig):
+    """A `ReturnnConfig`, with the same hash, that keeps the habits of upstream's class of this name.
+
+    Options and dicts stay in their order. The recipe's whole ``sys.path`` and every `ExternalImport` come before the
+    options, so that their values can be imported.
+    """
+
+    def _sorts_dicts(self) -> bool:
+        return False
+
+    def _option_pieces(self, destination: Destination) -> list[Piece]:
+        options = self._options()
+        external = [part for _, part in leaves(self.python_epilog) if hasattr(part, "import_path")]
+
+        def write_options(namespace: Namespace) -> str:
+            for folder in map(os.path.abspath, filter(os.path.isdir, sys.path)):
+                if not is_installed_path(folder) and not os.path.exists(os.path.join(folder, "rnn.py")):
+                    namespace.need_folder(folder)
+            return write([assignment(name, value) for name, value in options.items()], namespace)
+
+        paths = [piece for part in external for piece in pieces_of(part, destination)]
+        return [*paths, Deferred(list(options), write_options)]
+
+
+def _in_both(key: str) -> ArgumentError:
+    return ArgumentError(f"{key!r} is in both config and post_config; keep it in one of them (only config is hashed).")
+
+
+def _check_options(config: Mapping[str, Any], post_config: Mapping[str, Any], staged_networks: Any) -> None:
+    for key in post_config:
+        if key in config:
+            raise _in_both(key)
+    if staged_networks and "network" in config:
+        raise ArgumentError("config has a 'network' although there is a staged_network_dict; keep one of them.")
+    if config.get("log_verbosity") is not None:
+        raise ArgumentError("'log_verbosity' in config would enter the hash; move it to post_config.")
+
+
+def _combined(own: Any, other: Any) -> Any:
+    """The nesting of the result reaches the hash, so it must not be flattened."""
+    for empty, rest in ((own, other), (other, own)):
+        if empty is None or (isinstance(empty, str) and not empty):
+            return rest
+    return f"{own}\n{other}" if isinstance(own, str) and isinstance(other, str) else [own, other]
