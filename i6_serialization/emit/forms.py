@@ -115,7 +115,7 @@ class Context:
     targets: frozenset[str]  # names that the file assigns, and which so hide built-ins
     is_bound: Callable[[str], bool]  # does the file's other code define this name?
     cyclic: set[int]
-    with_weights: set[int] = dataclasses.field(default_factory=set)
+    with_weights: dict[int, Any] = dataclasses.field(default_factory=dict)  # modules, by their id
     carried_modules: set[str] = dataclasses.field(default_factory=set)  # their definitions go by source
 
 

@@ -37,7 +37,7 @@ def _wrapper(wrapper: Any, context: Context) -> Any:
 
 
 def _by_content(wrapper: Any, context: Context) -> Any:
-    context.with_weights.update(id(obj) for obj in objects_within(wrapper.value) if is_module(obj))
+    context.with_weights.update((id(obj), obj) for obj in objects_within(wrapper.value) if is_module(obj))
     return wrapper.value
 
 
