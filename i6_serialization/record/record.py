@@ -10,7 +10,7 @@ from i6_serialization.errors import SerializationError, UnstableHashError
 from i6_serialization.hashing.protocol import HashedAs, NotHashed, Tagged
 from i6_serialization.hashing.steering import field_defaults
 from i6_serialization.hashing.view import Viewer
-from i6_serialization.record.arguments import Translatable, as_call, defaults_beside
+from i6_serialization.record.arguments import defaults_beside
 from i6_serialization.record.errors import NoRecordError
 from i6_serialization.record.snapshot import Box, Snapshot
 from i6_serialization.record.storage import stored
@@ -69,18 +69,9 @@ class Record(HashedAs):
 
     def python_form(self) -> Any:
         """Return the call that builds the object again."""
-        from i6_serialization.emit.forms import Constructor
-        from i6_serialization.record.choices import with_choices
-        from i6_serialization.record.classes import serialize  # which imports this module
+        from i6_serialization.record.text import form_of  # only now, as the emitter loads Sisyphus
 
-        self.warn_of_changed_weights()
-        args, kwargs = as_call(self.cls, self.arguments)
-        call: tuple[Any, ...] = (self.cls, *args)
-        if not self.translates_itself and any(isinstance(value, Translatable) for value in (*args, *kwargs.values())):
-            call = (serialize, *call)
-        if self.choices:
-            call = (with_choices, self.choices, *call)
-        return Constructor(*call, **kwargs)
+        return form_of(self)
 
     def warn_of_changed_weights(self) -> None:
         """Issue a `WeightsWarning` if the object is a module whose parameters are no longer the constructor's."""
