@@ -47,7 +47,7 @@ class Carrier:
 
     def __getstate__(self) -> dict[str, Any]:
         held = list(objects_within(vars(self)))
-        if not any(map(_needs_packing, held)):
+        if not any(map(needs_packing, held)):
             return dict(vars(self))
         return {_PACKED: _pack(self)}
 
@@ -84,7 +84,8 @@ def _is_local(definition: Any) -> bool:
     return is_python and not import_path(definition)
 
 
-def _needs_packing(obj: Any) -> bool:
+def needs_packing(obj: Any) -> bool:
+    """Tell whether plain pickling or copying would fail on ``obj``, or drop its signs of training."""
     if isinstance(obj, types.ModuleType) or _is_parameter(obj):
         return True
     return _is_local(obj if isinstance(obj, types.FunctionType | type) else type(obj))

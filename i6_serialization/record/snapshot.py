@@ -7,7 +7,7 @@ import types
 import weakref
 from typing import Any
 
-from i6_serialization.delayed.carrier import Carrier, _needs_packing
+from i6_serialization.delayed.carrier import Carrier, needs_packing
 from i6_serialization.delayed.inputs import is_path, objects_within
 from i6_serialization.errors import LimitError, SerializationError
 from i6_serialization.hashing.torch_modules import is_module
@@ -76,7 +76,7 @@ class Snapshot:
         for obj in held:
             if isinstance(obj, (*_DEFINITIONS, Translatable)) or stored(obj) is not None:
                 self._memo[id(obj)] = obj
-        self.needs_box = self.needs_box or any(map(_needs_packing, held))
+        self.needs_box = self.needs_box or any(map(needs_packing, held))
         memo_size = len(self._memo)
         try:
             twin = value if id(value) in self._memo else copy.deepcopy(Box(value), self._memo).value
