@@ -71,7 +71,7 @@ def main():
         folder = pathlib.Path(name)
         seconds = command_seconds("write", TARGET, "-o", folder)
         print(f"write {len(list(folder.glob('*/returnn.config'))):,} configs: {seconds:.2f} s")
-        print(f"lock them: {command_seconds('lock', TARGET, '-o', folder / 'sweep.lock'):.2f} s")
+        print(f"lock them: {command_seconds('lock', TARGET, '--file', folder / 'sweep.lock'):.2f} s")
 
 
 if __name__ == "__main__":

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import enum
+import functools
 import itertools
 import math
 import sys
+from collections.abc import Callable
 from typing import Any
 
 from i6_serialization.hashing.portable import class_path
@@ -105,11 +107,16 @@ class _Encoder:
         return tree
 
 
+@functools.lru_cache(maxsize=256)
+def _writer(cls: type) -> Callable[[Any], dict[str, Any]] | None:
+    is_numpy_scalar = "numpy" in sys.modules and issubclass(cls, sys.modules["numpy"].generic)
+    return WRITERS.get("numpy.generic" if is_numpy_scalar else class_path(cls))
+
+
 def _fields(value: Any) -> dict[str, Any]:
     """Return the tag and the other fields of a value that has no record."""
-    cls = type(value)
-    is_numpy_scalar = "numpy" in sys.modules and isinstance(value, sys.modules["numpy"].generic)
-    if writer := WRITERS.get("numpy.generic" if is_numpy_scalar else class_path(cls)):
+    cls: type[Any] = type(value)
+    if writer := _writer(cls):
         return writer(value)
     if isinstance(value, tuple) and hasattr(cls, "_fields"):
         return {"__namedtuple__": _required_name(cls), "fields": dict(zip(cls._fields, value, strict=True))}
