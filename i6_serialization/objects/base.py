@@ -93,8 +93,10 @@ class Composable(HashedAs, Carrier):
 
     def get(self) -> str:
         """Return the Python text. Neither the object nor its hash changes."""
+        destination = destination_of_get.get()
         try:
-            return "".join(ended(texts_of(self._pieces(destination_of_get.get()))))
+            # In a config, the caller is foreign code. It arranges `sys.path` itself, perhaps for a local package copy.
+            return "".join(ended(texts_of(self._pieces(destination), sets_path=destination.is_config)))
         except RecursionError:
             raise LimitError("a collection holds itself, or is nested deeper than Python's recursion limit.") from None
 

@@ -104,15 +104,15 @@ def pieces_of(obj: Any, destination: Destination) -> list[Piece]:
     return [text]
 
 
-def texts_of(pieces: Sequence[Piece]) -> list[str]:
-    """Return the text of each piece."""
+def texts_of(pieces: Sequence[Piece], *, sets_path: bool = False) -> list[str]:
+    """Return the text of each piece. ``sets_path`` says that text around them arranges ``sys.path``."""
     deferred = [piece for piece in pieces if not isinstance(piece, str)]
     code = [piece for piece in pieces if isinstance(piece, str)]
     if not deferred:
         return code
     targets = _names_around.get().union(*(piece.names for piece in deferred))
     namespace = Namespace(targets, code, _RETURNN_OPTIONS, prefix="_")
-    namespace.sets_path |= any(piece.sets_path for piece in deferred)
+    namespace.sets_path |= sets_path or any(piece.sets_path for piece in deferred)
     texts = []
     for piece in pieces:
         texts.append(piece if isinstance(piece, str) else piece.write(namespace))

@@ -1,0 +1,16 @@
+"""A migrated recipe may keep a collection of upstream's, or of its own, around this package's objects."""
+
+from i6_serialization import Import, ReturnnConfig, SerializerObject
+from tests.support import write_files
+
+
+class LocalCopy(SerializerObject):
+    def get(self):
+        return "import sys\nsys.path.insert(0, 'copy')\n" + Import("copied_models.Model").get()
+
+
+def test_the_live_recipes_do_not_get_ahead_of_a_local_copy(tmp_path, monkeypatch):
+    write_files(tmp_path, {"copied_models.py": "class Model: ..."})
+    monkeypatch.syspath_prepend(tmp_path)
+    assert str(tmp_path) in ReturnnConfig({}, python_epilog=Import("copied_models.Model")).text()
+    assert str(tmp_path) not in ReturnnConfig({}, python_epilog=LocalCopy()).text()
