@@ -5,52 +5,35 @@ from __future__ import annotations
 import functools
 import inspect
 import types
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
-_ANY_ARGUMENTS = inspect.signature(lambda *args, **kwargs: None)
-
-
-def signature_of(func: Callable[..., Any]) -> inspect.Signature:
-    """Return the signature, or one that takes anything for a callable that does not tell."""
-    try:
-        return inspect.signature(func)
-    except ValueError:
-        return _ANY_ARGUMENTS
+from i6_serialization.cache.binding import bind
 
 
 class FuncCallContext:
     """A function with the arguments of one call, by parameter name and with defaults filled in.
 
     A partial or a bound method is taken apart, so that equal calls look alike however they are spelled.
+    ``qualified_name`` is like ``Scorer.score``; for a callable object, it is the name of its class.
 
     >>> def scale(x, factor=2, *, offset=0): ...
     >>> FuncCallContext(functools.partial(scale, offset=1), (5,), {}).arguments
     {'x': 5, 'factor': 2, 'offset': 1}
     """
 
-    def __init__(self, func: Callable[..., Any], args: Sequence[Any], kwargs: Mapping[str, Any]) -> None:
+    def __init__(self, func: Any, args: Sequence[Any], kwargs: Mapping[str, Any]) -> None:
         while True:
             if type(func) is functools.partial:
                 func, args, kwargs = func.func, (*func.args, *args), {**func.keywords, **kwargs}
-            elif isinstance(func, types.MethodType | BoundCall):
+            elif type(func) in (types.MethodType, BoundCall):
                 func, args = func.__func__, (func.__self__, *args)
             else:
                 break
         self.function, self.args, self.kwargs = func, args, kwargs
-        try:
-            bound = signature_of(func).bind(*args, **kwargs)
-        except TypeError:  # The function will say what is wrong, unless a decorator has changed what it takes.
-            bound = _ANY_ARGUMENTS.bind(*args, **kwargs)
-        bound.apply_defaults()
-        self.signature = bound.signature
-        self.arguments: dict[str, Any] = bound.arguments
-
-    @property
-    def qualified_name(self) -> str:
-        """The function's name with its class, as ``Scorer.score``; for a callable object, the name of its class."""
-        name = getattr(self.function, "__qualname__", None) or getattr(self.function, "__name__", None)
-        return name if isinstance(name, str) else type(self.function).__qualname__
+        self.arguments, self.keywords_parameter = bind(func, args, kwargs)
+        name = getattr(func, "__qualname__", None) or getattr(func, "__name__", None)
+        self.qualified_name = name if isinstance(name, str) else type(func).__qualname__
 
     @property
     def name(self) -> str:

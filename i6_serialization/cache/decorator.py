@@ -124,7 +124,7 @@ class DecoratorCheckpoint:
         overhead = time.perf_counter() - started - seconds
         if overhead > seconds + _TOLERATED_OVERHEAD:
             warnings.warn(
-                f"caching {name} took {overhead:.2f} s and the call {seconds:.2f} s; it is faster without a checkpoint.",
+                f"caching {name} took {overhead:.2f} s and the call {seconds:.2f} s; it is faster without the cache.",
                 ExpensiveOverheadWarning,
                 stacklevel=_USER_FRAME,
             )
@@ -151,7 +151,7 @@ def undecorated(func: Callable[..., Any]) -> tuple[Callable[..., Any], Decorator
         func = func.__wrapped__
     decorator, cached = vars(func).get("_checkpoint", (None, None)) if inspect.isfunction(func) else (None, None)
     # `functools.wraps` copies the attribute to a decorator around ours, whose logic must count.
-    return (cached.__wrapped__, decorator) if decorator and cached is func else None
+    return (vars(func)["__wrapped__"], decorator) if decorator and cached is func else None
 
 
 def _check_cacheable(func: Any) -> None:

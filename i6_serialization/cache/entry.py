@@ -10,7 +10,6 @@ import hashlib
 import json
 import os
 import pickle
-from collections.abc import Iterable
 from typing import Any, BinaryIO, cast
 
 from i6_serialization.cache.description import Description
@@ -45,14 +44,14 @@ def _checksum(key: str) -> hashlib._Hash:
     return hashlib.sha256(key.encode(errors="surrogatepass"))
 
 
-def write_entry(file: BinaryIO, description: Description, result: Any, protocol: int, copies: Iterable[Any]) -> None:
+def write_entry(file: BinaryIO, description: Description, result: Any, protocol: int) -> None:
     """Write an entry, without holding a second copy of the result in memory."""
     from i6_serialization.cache.pickling import ResultPickler  # a hit does not need cloudpickle
 
     writer = _SummingWriter(file, description["key"])
     writer.write(_FIRST_LINE + json.dumps(description).encode() + b"\n")
     file.flush()  # so that what a killed writer leaves can be recognised, and pruned
-    ResultPickler(writer, protocol, copies).dump(result)
+    ResultPickler(writer, protocol).dump(result)
     file.write(writer.checksum.digest())
 
 
@@ -69,12 +68,19 @@ def verify(file: BinaryIO, key: str) -> None:
         raise _damaged(file, "does not match its checksum")
 
 
-def read_result(file: BinaryIO, key: str) -> Any:
-    """Return the result. Nothing is unpickled before the whole file has been checked."""
-    verify(file, key)
-    file.seek(len(_FIRST_LINE))
-    file.readline()
-    return pickle.load(file)
+def read_result(path: str, descriptor: int, size: int, key: str) -> Any:
+    """Return the result in an open file. Nothing is unpickled before the whole file has been checked."""
+    if size <= _CHUNK_SIZE:  # a file object would double the cost of reading a small entry
+        data = os.read(descriptor, size)
+        checksum = _checksum(key)
+        checksum.update(data[:-_CHECKSUM_SIZE])
+        if data.startswith(_FIRST_LINE) and data.endswith(checksum.digest()):
+            return pickle.loads(data[data.index(b"\n", len(_FIRST_LINE)) + 1 :])
+    with open(path, "rb") as file:
+        verify(file, key)
+        file.seek(len(_FIRST_LINE))
+        file.readline()
+        return pickle.load(file)
 
 
 def read_description(file: BinaryIO) -> Description:

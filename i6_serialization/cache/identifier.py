@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 import abc
+import functools
 import hashlib
-import inspect
+import marshal
 import os
 import re
 import sys
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from i6_serialization.cache.context import FuncCallContext, signature_of
+from i6_serialization.cache.binding import signature_of
+from i6_serialization.cache.context import FuncCallContext
 from i6_serialization.cache.description import CallKey, Description, described, preview
 from i6_serialization.errors import ArgumentError, SerializationError
 from i6_serialization.hashing.content import key_hash, logic_parts
@@ -65,12 +67,15 @@ class AutoFuncCallIdentifier(FuncCallIdentifierBase):
         arguments = {}
         for name, value in self._hashed_arguments(context).items():
             try:
-                arguments[name] = key_hash(value)
+                arguments[name] = _token(value)
             except SerializationError as error:
                 raise type(error)(f"argument {name}: {error} To leave it out of the key, use `unhashed`.") from error
         logic = self._logic(context)
-        digest = hashlib.sha256(ascii((context.qualified_name, logic, sorted(arguments.items()))).encode())
-        return described(f"{key_prefix(context)}{digest.hexdigest()[:32]}", {"logic": logic, "arguments": arguments})
+        # Version 2 of marshal's format is frozen, and knows nothing of sharing or interning.
+        digest = hashlib.sha256(marshal.dumps((context.qualified_name, logic, sorted(arguments.items())), 2))
+        return described(
+            f"{key_prefix(context.qualified_name)}{digest.hexdigest()[:32]}", {"logic": logic, "arguments": arguments}
+        )
 
     def code_behind(self, context: FuncCallContext) -> dict[str, str]:
         """Return a digest for each function, class and global that the key rests on, also through arguments."""
@@ -103,18 +108,28 @@ class AutoFuncCallIdentifier(FuncCallIdentifierBase):
     def _hashed_arguments(self, context: FuncCallContext) -> dict[str, Any]:
         arguments = {}
         for name, value in context.arguments.items():
-            if name in self.unhashed:
+            if name in self.unhashed or isinstance(value, NotHashed):
                 continue
-            if context.signature.parameters[name].kind is inspect.Parameter.VAR_KEYWORD:
-                arguments.update({f"{name}[{key!r}]": item for key, item in value.items() if key not in self.unhashed})
+            if name == context.keywords_parameter:
+                for key, item in value.items():
+                    if key not in self.unhashed and not isinstance(item, NotHashed):
+                        arguments[f"{name}[{key!r}]"] = item
             else:
                 arguments[name] = value
-        return {name: value for name, value in arguments.items() if not isinstance(value, NotHashed)}
+        return arguments
 
 
-def key_prefix(context: FuncCallContext) -> str:
-    """Return how the keys of this function begin: its name, made fit for a file."""
-    return re.sub(r"[^A-Za-z0-9_]", "", context.name)[:80] + "-"
+def _token(value: Any) -> str:
+    """Return the hash of a value. A short scalar is quicker to spell out, and no hash begins with ``=``."""
+    kind = type(value)
+    is_short = (kind is str and len(value) < 60) or (kind is int and value.bit_length() < 128)
+    return f"={value!a}" if is_short or value is None or kind is float or kind is bool else key_hash(value)
+
+
+@functools.lru_cache(maxsize=1024)
+def key_prefix(dotted_name: str) -> str:
+    """Return how the keys of a function begin: its name, made fit for a file."""
+    return re.sub(r"[^A-Za-z0-9_]", "", dotted_name.rpartition(".")[2])[:80] + "-"
 
 
 def _importable_name(module: str) -> str:

@@ -4,12 +4,15 @@ from __future__ import annotations
 
 import pkgutil
 import types
-from collections.abc import Iterable
+import weakref
 from typing import Any
 
 import cloudpickle
 
 from i6_serialization.source.homes import look_up
+
+# In a worker: its copies, by id, of classes and functions that have a name in the driver.
+copies: weakref.WeakValueDictionary[int, Any] = weakref.WeakValueDictionary()
 
 
 def has_name(obj: Any) -> bool:
@@ -17,20 +20,23 @@ def has_name(obj: Any) -> bool:
     return isinstance(obj, type | types.FunctionType) and look_up(obj.__module__, obj.__qualname__) is obj
 
 
+def find_named(module: str, qualname: str) -> Any:
+    """Return the reader's class or function of this name. Entries refer to this function, so it must not move."""
+    for copy in list(copies.values())[::-1]:
+        if (copy.__module__, copy.__qualname__) == (module, qualname):
+            return copy
+    return pkgutil.resolve_name(f"{module}:{qualname}")
+
+
 class ResultPickler(cloudpickle.Pickler):  # type: ignore[misc]
     """Writes by name what has one, and only lambdas and local definitions by value.
 
     cloudpickle alone would copy a class of ``__main__``, and in the next run ``isinstance`` and ``==`` would fail.
-    ``copies`` are a worker's copies of classes and functions that have a name in the driver.
     """
-
-    def __init__(self, file: Any, protocol: int, copies: Iterable[Any] = ()) -> None:
-        super().__init__(file, protocol)
-        self._copies = {id(copy) for copy in copies}
 
     def reducer_override(self, obj: Any) -> Any:
         if has_name(obj):
             return NotImplemented
-        if id(obj) in self._copies:
-            return pkgutil.resolve_name, (f"{obj.__module__}:{obj.__qualname__}",)
+        if id(obj) in copies:
+            return find_named, (obj.__module__, obj.__qualname__)
         return super().reducer_override(obj)

@@ -59,29 +59,32 @@ class PickleFileCache(CacheBase):
 
     def path(self, context_id: Any) -> str:
         """Return the file for a key. Whatever the key, it lies directly in the folder."""
-        return os.path.join(self.directory, file_stem(_as_text(context_id)) + SUFFIX)
+        return f"{self.directory}/{file_stem(_as_text(context_id))}{SUFFIX}"
 
     def retrieve(self, context_id: Any) -> Any:
         key = _as_text(context_id)
+        path = self.path(key)
         try:
-            file = open(self.path(key), "rb")  # noqa: SIM115 (only this FileNotFoundError is a miss)
+            descriptor = os.open(path, os.O_RDONLY)
         except FileNotFoundError:
             raise CheckpointNotExist(f"{self.directory} has no entry {key!r}.") from None
-        with file:
-            result = read_result(file, key)
-            if time.time() - os.fstat(file.fileno()).st_mtime > _LAST_USE_RESOLUTION:
-                with contextlib.suppress(OSError):  # the folder may be somebody else's
-                    os.utime(file.name)
+        try:
+            status = os.fstat(descriptor)
+            result = read_result(path, descriptor, status.st_size, key)
+        finally:
+            os.close(descriptor)
+        if time.time() - status.st_mtime > _LAST_USE_RESOLUTION:
+            with contextlib.suppress(OSError):  # the folder may be somebody else's
+                os.utime(path)
         return result
 
-    def save(self, context_id: Any, result: Any, *, copies: Iterable[Any] = ()) -> None:
-        """Write the entry atomically. ``copies`` is for workers: see ``ResultPickler``."""
+    def save(self, context_id: Any, result: Any) -> None:
         key = _as_text(context_id)
         known: Description = key.description if isinstance(key, CallKey) else {}
         protocol = defaults["cache.pickle_protocol"] if self._protocol is None else self._protocol
         os.makedirs(self.directory, exist_ok=True)
         with replacing(self.path(key)) as file:
-            write_entry(file, {**known, "key": key, "created": time.time()}, result, protocol, copies)
+            write_entry(file, {**known, "key": key, "created": time.time()}, result, protocol)
 
     def descriptions(self, prefix: str) -> Iterator[Description]:
         directory = self.directory
@@ -98,7 +101,7 @@ def file_stem(key: str) -> str:
     ('train-3fa9', '___up+')
     """
     if _PLAIN_KEY.fullmatch(key):
-        return str(key)
+        return key
     digest = hashlib.sha256(key.encode(errors="surrogatepass")).hexdigest()
     return f"{re.sub(r'[^A-Za-z0-9_-]', '_', key[:100])}+{digest}"
 

@@ -48,7 +48,7 @@ def explain_call(context: FuncCallContext, identifier: FuncCallIdentifierBase, c
 
     candidates = []
     if isinstance(key, CallKey) and "logic" in key.description:
-        for entry in cache.descriptions(key_prefix(context)):
+        for entry in cache.descriptions(key_prefix(context.name)):
             if entry.get("name") == context.qualified_name and "logic" in entry:
                 candidates.append((entry, tuple(_differences(entry, key.description))))
     if not candidates:

@@ -13,6 +13,7 @@ from collections.abc import Iterable, Sequence
 from i6_serialization.cache.entry import read_description, verify
 from i6_serialization.cache.folder import StoredFile, survey, to_prune
 from i6_serialization.cache.store import PickleFileCache
+from i6_serialization.cli.terminal import printable
 from i6_serialization.errors import ArgumentError
 
 _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 7 * 86400}
@@ -111,8 +112,7 @@ def _print_files(files: list[StoredFile]) -> None:
 
 
 def _print_table(rows: Iterable[Sequence[str]]) -> None:
-    # Names come from files, and must not steer the terminal.
-    cells = [[cell if cell.isprintable() else ascii(cell) for cell in row] for row in rows]
+    cells = [list(map(printable, row)) for row in rows]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     for row in cells:
         print("  ".join(map(str.ljust, row, widths)).rstrip())

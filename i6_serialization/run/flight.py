@@ -79,7 +79,7 @@ class Flight:
         if outcome.changed:
             warnings.warn(
                 f"the worker that ran {self.task.name} differs from this process in {', '.join(outcome.changed)}, so "
-                "the result is stored under the worker's key. A file was edited after its import, or a global is set at "
+                "its result is stored under the worker's key. A file was edited after import, or a global is set at "
                 "run time: make that an argument, or send its module as it is here with cloudpickle_register().",
                 CodeChangedWarning,
                 stacklevel=1,

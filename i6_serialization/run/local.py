@@ -108,8 +108,9 @@ class LocalEngine:
         if not flight.start():
             return
         try:
-            worker = self._worker_for(flight.task.resources)
-            if self._interrupted:
+            # Asked twice: an interrupt cannot kill a worker that is just being started.
+            worker = None if self._interrupted else self._worker_for(flight.task.resources)
+            if worker is None or self._interrupted:
                 return flight.fail("the executor was interrupted.")
             try:
                 worker.connection.send(flight.task)

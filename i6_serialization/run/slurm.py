@@ -58,10 +58,11 @@ class SlurmEngine:
         self._interrupted = False
         self._arrived: list[Flight] = []
         # The rest belongs to the thread.
-        self._waiting: list[Flight] = []
+        self._new: list[Flight] = []  # not yet looked for in the queue
+        self._waiting: list[Flight] = []  # to be submitted
         self._watched: list[_Watched] = []
         self._array_limit: int | None = None
-        self._changed_at = self._asked_at = self._answered_at = time.monotonic()
+        self._changed_at = self._asked_at = self._answered_at = self._retry_at = time.monotonic()
 
     def check(self, resources: Resources) -> None:
         """Slurm itself refuses what the cluster lacks."""
@@ -87,42 +88,54 @@ class SlurmEngine:
         while True:
             with self._lock:
                 self._wake.clear()
-                arrived, self._arrived = self._arrived, []
-                if not (arrived or self._waiting or self._watched):
+                self._new += self._arrived
+                self._arrived = []
+                if not (self._new or self._waiting or self._watched):
                     self._thread = None
                     return
             try:
                 if self._interrupted:
-                    self._give_up(arrived, "the executor was interrupted.")
+                    self._give_up("the executor was interrupted.")
                     continue
-                self._pick_up(arrived)
                 self._cancel_unwanted()
                 self._collect_reports()
-                self._follow_queue()
-                self._submit_waiting()
+                self._talk_to_slurm()
             except Exception as error:  # whatever it is, nobody may be left waiting
-                self._give_up(arrived, f"cannot follow the jobs: {error}", error)
+                self._give_up(f"cannot follow the jobs: {error}", error)
             if self._watched:
                 self._wake.wait(self._pause(*_FILE_PAUSE))
 
     def _pause(self, shortest: float, longest: float) -> float:
         return min(longest, max(shortest, (time.monotonic() - self._changed_at) / 10))
 
-    def _give_up(self, arrived: list[Flight], reason: str, cause: Exception | None = None) -> None:
-        flights = [*arrived, *self._waiting, *(watched.flight for watched in self._watched)]
-        self._waiting, self._watched = [], []
+    def _talk_to_slurm(self) -> None:
+        """While jobs are out, wait for a controller that does not answer; they may deliver without it."""
+        if self._watched and time.monotonic() < self._retry_at:
+            return
+        try:
+            self._pick_up()
+            self._follow_queue()
+            self._submit_waiting()
+        except JobFailedError as error:
+            if not self._watched or time.monotonic() - self._answered_at > _OUTAGE_LIMIT:
+                raise
+            logger.warning("%s", error)
+            self._retry_at = time.monotonic() + self._pause(*_QUEUE_PAUSE)
+
+    def _give_up(self, reason: str, cause: Exception | None = None) -> None:
+        flights = [*self._new, *self._waiting, *(watched.flight for watched in self._watched)]
+        self._new, self._waiting, self._watched = [], [], []
         for flight in flights:
             flight.fail(f"{reason} Jobs in the queue go on, and the next run picks them up.", cause)
 
-    def _pick_up(self, arrived: list[Flight]) -> None:
+    def _pick_up(self) -> None:
         """Watch the jobs that an earlier driver left in the queue, and line the other calls up."""
-        if not arrived:
-            return
-        self._changed_at = self._answered_at = time.monotonic()
-        jobs = [find_job(flight.task) for flight in arrived]
+        jobs = [find_job(flight.task) for flight in self._new]
         queue = read_queue() if any(jobs) else {}
+        if queue:
+            self._changed_at = self._answered_at = time.monotonic()
         listings = self._list_folders([job for job in jobs if job])
-        for flight, job in zip(arrived, jobs, strict=True):
+        for flight, job in zip(self._new, jobs, strict=True):
             queued = queue.get(job.queue_key) if job else None
             if (
                 job
@@ -136,6 +149,7 @@ class SlurmEngine:
                 self._watched.append(_Watched(flight, job, queued.id, self._max_workers or 1))
             else:
                 self._waiting.append(flight)
+        self._new = []
 
     def _submit_waiting(self) -> None:
         groups: dict[Resources, list[Flight]] = {}
@@ -210,13 +224,7 @@ class SlurmEngine:
         if not self._watched or now - self._asked_at < self._pause(*_QUEUE_PAUSE):
             return
         self._asked_at = now
-        try:
-            queue = read_queue()
-        except JobFailedError as error:
-            if now - self._answered_at > _OUTAGE_LIMIT:
-                raise
-            logger.warning("%s", error)
-            return
+        queue = read_queue()
         self._answered_at = now
         by_id = {queued.id: queued for queued in queue.values()}
         self._watched = [watched for watched in self._watched if self._may_deliver(watched, by_id.get(watched.id), now)]

@@ -11,7 +11,6 @@ import json
 import math
 import os
 import pickle
-import re
 import shlex
 import signal
 import sys
@@ -19,6 +18,7 @@ import time
 from typing import Any, NamedTuple
 
 from i6_serialization.cache.entry import SUFFIX
+from i6_serialization.cache.identifier import key_prefix
 from i6_serialization.cache.store import PickleFileCache
 from i6_serialization.files import replacing, write_text
 from i6_serialization.run.resources import THREAD_VARIABLES, Resources
@@ -102,8 +102,7 @@ def submit_batch(tasks: list[Task], at_once: int) -> list[tuple[Job, str]]:
     """Submit tasks with equal resources as one array, and return each job with its id."""
     import submitit
 
-    name = re.sub(r"[^A-Za-z0-9_]", "", tasks[0].name.rpartition(".")[2])[:40]
-    batch = f"{name}-{os.urandom(6).hex()}"
+    batch = key_prefix(tasks[0].name) + os.urandom(6).hex()
     folder = os.path.join(tasks[0].directory, "jobs", batch)
     os.makedirs(folder)
     jobs = [Job(folder, index) for index in range(len(tasks))]
@@ -162,10 +161,13 @@ def _setup_lines(resources: Resources, *, is_array: bool) -> list[str]:
 
 def _run_job(task: Task, job: Job) -> None:
     """Run in each task of a job. The result is that of rank 0, stored once every other rank has succeeded."""
+    import submitit
+
     # submitit ignores SIGTERM, and on SIGUSR2 raises inside the user's code. Slurm requeues preempted jobs by itself.
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
     signal.signal(signal.SIGUSR2, lambda *_: None)
-    rank = int(os.environ["SLURM_PROCID"])
+    environment = submitit.JobEnvironment()
+    rank = environment.global_rank
 
     def should_save() -> bool:
         others = {job.report(failed=False, rank=other) for other in range(1, task.resources.cores)}
@@ -180,3 +182,5 @@ def _run_job(task: Task, job: Job) -> None:
     if failed:
         print(outcome.traceback, file=sys.stderr, flush=True)
         os._exit(1)  # MPI's exit handler would wait for the other tasks
+    if rank == 0:
+        job.clean_up(task, environment.job_id)  # there may be no driver left to do it

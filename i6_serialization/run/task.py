@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import contextlib
+import dataclasses
 import functools
 import io
+import marshal
 import os
 import pickle
 import sys
@@ -20,7 +22,7 @@ from i6_serialization.cache.context import FuncCallContext
 from i6_serialization.cache.decorator import undecorated
 from i6_serialization.cache.description import CallKey
 from i6_serialization.cache.identifier import AutoFuncCallIdentifier
-from i6_serialization.cache.pickling import ResultPickler, has_name
+from i6_serialization.cache.pickling import ResultPickler, copies, has_name
 from i6_serialization.cache.settings import defaults
 from i6_serialization.cache.store import PickleFileCache
 from i6_serialization.errors import SerializationError
@@ -72,14 +74,19 @@ class _CallPickler(cloudpickle.Pickler):  # type: ignore[misc]
     def __init__(self, file: io.BytesIO) -> None:
         super().__init__(file)
         self.by_value: set[str] = set()
-        self.copies: list[Any] = []  # those that have a name here
+        self.copies: list[tuple[Any, str]] = []  # those that have a name here, which cloudpickle may shorten
 
     def reducer_override(self, obj: Any) -> Any:
+        # cloudpickle would drop the file name and copy the sentinel. Tracebacks need one, and equal keys both.
+        if isinstance(obj, types.CodeType):
+            return marshal.loads, (marshal.dumps(obj),)
+        if obj is dataclasses.MISSING:
+            return getattr, (dataclasses, "MISSING")
         reduced = super().reducer_override(obj)
         if reduced is not NotImplemented and isinstance(obj, type | types.FunctionType):
             self.by_value.add(f"{obj.__module__}.{obj.__qualname__.replace('.<locals>', '')}")
             if has_name(obj):
-                self.copies.append(obj)
+                self.copies.append((obj, obj.__qualname__))
         return reduced
 
 
@@ -136,13 +143,14 @@ def run_task(task: Task, *, replaceable: bool = False, should_save: Callable[[],
     ``should_save`` is asked after the call, for jobs of several tasks.
     """
     cache = PickleFileCache(task.directory)
-    copies: list[Any] = []
     try:
         sys.path[:] = task.sys_path
         defaults.update(task.defaults)
         os.makedirs(task.cwd, exist_ok=True)
         os.chdir(task.cwd)
-        fn, args, kwargs, copies = pickle.loads(task.call)
+        fn, args, kwargs, named = pickle.loads(task.call)
+        for copy, qualname in named:
+            copy.__qualname__, copies[id(copy)] = qualname, copy
         key = task.key
         if changed := _changed_parts(task, fn, args, kwargs):
             if replaceable:
@@ -158,28 +166,28 @@ def run_task(task: Task, *, replaceable: bool = False, should_save: Callable[[],
             key.description["seconds"] = time.perf_counter() - started
         try:
             if should_save():
-                cache.save(key, result, copies=copies)
+                cache.save(key, result)
         except OSError as error:
-            return Outcome(key=key, changed=changed, unsaved=(_dumps(result, copies), error))
+            return Outcome(key=key, changed=changed, unsaved=(_dumps(result), error))
         except Exception as error:
             raise SerializationError(f"{task.name} ran, but its result cannot be pickled: {error}") from error
         return Outcome(key=key, changed=changed)
     except BaseException as error:
-        return _failure(task, error, copies)
+        return _failure(task, error)
 
 
-def _dumps(value: Any, copies: list[Any]) -> bytes:
+def _dumps(value: Any) -> bytes:
     buffer = io.BytesIO()
-    ResultPickler(buffer, pickle.HIGHEST_PROTOCOL, copies).dump(value)
+    ResultPickler(buffer, pickle.HIGHEST_PROTOCOL).dump(value)
     return buffer.getvalue()
 
 
-def _failure(task: Task, error: BaseException, copies: list[Any]) -> Outcome:
+def _failure(task: Task, error: BaseException) -> Outcome:
     text = "".join(traceback.format_exception(error))
     text += log_error(task, text)
     exception = None
     with contextlib.suppress(Exception):
-        exception = _dumps(error, copies)
+        exception = _dumps(error)
     return Outcome(traceback=text, exception=exception)
 
 

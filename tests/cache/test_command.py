@@ -102,7 +102,7 @@ def test_prune_removes_only_what_the_cache_wrote(cache, folder, tmp_path):
 
 def test_text_from_entries_does_not_steer_the_terminal(cache):
     PickleFileCache().save("odd\x1b[2J", 1)
-    assert r"'odd\x1b[2J'" in cache("show", "odd").stdout
+    assert r"odd\x1b[2J" in cache("show", "odd").stdout
 
 
 def test_a_missing_folder_is_named(tmp_path):

@@ -57,7 +57,7 @@ DRIVER = """
 
     logging.basicConfig(filename="driver.log", level=logging.INFO, format="%(message)s")
     with Executor("cache", engine="slurm") as executor:
-        sweep = list(names())
+        sweep = list(names.generate())
         executor.map(marked, ["."] * len(sweep), sweep)
         for name in sweep:
             future = executor.submit(marked, ".", name)
@@ -184,6 +184,17 @@ def test_ctrl_c_leaves_the_jobs_to_the_next_run(executor, tmp_path):
     wait_until(future.running)
     (tmp_path / "hold-a").unlink()
     assert future.result(120) == ["A"] and started(tmp_path) == ["a"]
+
+
+def test_results_arrive_while_squeue_fails(executor, tmp_path, monkeypatch, caplog):
+    (tmp_path / "hold-a").touch()
+    future = executor.submit(marked, str(tmp_path), "a")
+    wait_until(future.running)
+    with monkeypatch.context() as patch:
+        patch.setenv("PATH", str(tmp_path))
+        wait_until(lambda: "squeue failed" in caplog.text)
+        (tmp_path / "hold-a").unlink()
+        assert future.result(120) == ["A"]
 
 
 def submit_from_a_job(directory, value):

@@ -201,24 +201,31 @@ def test_a_script_gets_its_own_classes_back_in_every_run(tmp_path):
         class Score:
             value: int
 
-        class Diverged(Exception):
-            pass
+        class Errors:
+            class Diverged(Exception):
+                pass
+
+        @checkpoint
+        def make(value):
+            print("made")
+            return Score(value)
 
         @checkpoint(unhashed=["verbose"])
         def score(value, verbose=False):
             if value < 0:
-                raise Diverged
+                raise Errors.Diverged
             print("ran")
-            return Score(value)
+            return Score(make(value).value)
 
         with Executor() as executor:
             good, bad = executor.submit(score, 1, verbose=True), executor.submit(score, -1)
-        print(good.result() == Score(1) == score(1), type(bad.exception()) is Diverged)
+        print(good.result() == Score(1) == score(1) == make(1), type(bad.exception()) is Errors.Diverged, make(1).value)
+        assert "raise Errors.Diverged" in str(bad.exception().__cause__)
     """
     write_files(tmp_path, {"script.py": script})
     results = [run_python("script.py", cwd=tmp_path) for _ in range(2)]
-    assert [result.stdout for result in results] == ["ran\nTrue True\n", "True True\n"]
-    assert len(list((tmp_path / ".checkpointing").iterdir())) == 1
+    assert [result.stdout for result in results] == ["ran\nmade\nTrue True 1\n", "True True 1\n"]
+    assert len(list((tmp_path / ".checkpointing").iterdir())) == 2
 
 
 def test_a_script_without_shutdown_finishes_its_calls_and_exits(tmp_path):

@@ -1,0 +1,74 @@
+"""A cache hit against joblib.Memory, and the memory that keying a large array takes: python -m benchmarks.cache"""
+
+from __future__ import annotations
+
+import resource
+import sys
+import tempfile
+import timeit
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
+
+import joblib
+
+from benchmarks.workloads import dataclass_tree, network_dict
+from i6_serialization import checkpoint, serialize_funct
+
+ROUNDS, CALLS = 15, 40
+ARRAY_BYTES = 2**30
+
+
+def label(name, beam):
+    return f"{name}/beam{beam}"
+
+
+def score(name, beam, scale=0.5):
+    return {"name": label(name, beam), "score": beam * scale}
+
+
+def summarise(config):
+    return len(repr(config))
+
+
+def hit_seconds(function, *args):
+    """Return the time of a hit here and in joblib: the best of rounds that take turns, so both see the same load."""
+    with tempfile.TemporaryDirectory() as ours, tempfile.TemporaryDirectory() as theirs:
+        cached = checkpoint(ours, on_error="raise")(function), joblib.Memory(theirs, verbose=0).cache(function)
+        if not all(call(*args) == function(*args) for call in cached * 2):
+            raise SystemExit(f"the results of {function.__name__} disagree")
+        if not (cached[0].why(*args) and cached[1].check_call_in_cache(*args)):
+            raise SystemExit(f"{function.__name__} does not hit")
+        timers = [timeit.Timer(lambda call=call: call(*args)) for call in cached]
+        rounds = [[timer.timeit(CALLS) / CALLS for timer in timers] for _ in range(ROUNDS)]
+    return tuple(map(min, zip(*rounds, strict=True)))
+
+
+def peak_bytes():
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+
+
+def extra_memory(transposed):
+    """Return how far keying an array raises the peak of this process, as a share of the array."""
+    import numpy as np
+
+    array = np.ones((2**14, ARRAY_BYTES // 2**16), dtype=np.float32)
+    before = peak_bytes()
+    serialize_funct(summarise, [array.T if transposed else array])
+    return (peak_bytes() - before) / array.nbytes
+
+
+def main():
+    for name, *call in [
+        ("small arguments", score, "dev-other", 12),
+        ("dataclass_tree as argument", summarise, dataclass_tree()),
+        ("network_dict(100) as argument", summarise, network_dict(100)),
+    ]:
+        ours, theirs = hit_seconds(*call)
+        print(f"cache hit, {name}: {theirs / ours:.1f}x joblib.Memory ({ours * 1e6:.0f} us, {theirs * 1e6:.0f} us)")
+    for name, transposed in ("contiguous", False), ("transposed", True):
+        with ProcessPoolExecutor(1, get_context("spawn")) as fresh:  # a peak never falls
+            print(f"keying a 1 GB array, {name}: {fresh.submit(extra_memory, transposed).result():.1%} more memory")
+
+
+if __name__ == "__main__":
+    main()
