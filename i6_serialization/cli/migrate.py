@@ -8,6 +8,7 @@ import os
 import sys
 from collections.abc import Iterator
 
+from i6_serialization.cli.terminal import printable
 from i6_serialization.errors import SourceError
 from i6_serialization.migrate.plan import Change, make_plan
 from i6_serialization.migrate.sources import lines_of
@@ -53,7 +54,7 @@ def run(args: argparse.Namespace) -> int:
 def _show(change: Change) -> None:
     if sys.stdout.isatty():
         for line in _diff(change.source.path, lines_of(change.source.text), lines_of(change.text)):
-            print(_printable(line.rstrip("\r\n")))
+            print(printable(line.rstrip("\r\n").expandtabs()))
         return
     # The files' own bytes, so that `patch -p0` takes it. Latin-1 maps each byte to one character and back.
     old, new = (change.source.encode(text).decode("latin-1") for text in (change.source.text, change.text))
@@ -69,11 +70,7 @@ def _diff(path: str, old: list[str], new: list[str]) -> Iterator[str]:
 
 
 def _say(message: str) -> None:
-    print(_printable(message), file=sys.stderr)
-
-
-def _printable(text: str) -> str:
-    return "".join(each if each.isprintable() or each == "\t" else ascii(each)[1:-1] for each in text)
+    print(printable(message), file=sys.stderr)
 
 
 def _count(number: int, noun: str) -> str:

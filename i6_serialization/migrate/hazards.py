@@ -10,14 +10,15 @@ from attrs import frozen
 from i6_serialization.migrate.flow import Flow, callee
 from i6_serialization.migrate.recipe import Recipe, Use
 from i6_serialization.migrate.upstream import PACKAGE, SNIPPETS, Name
+from i6_serialization.source.scopes import bound_name
 
 # Text that goes straight into one of these calls, or that one of these methods makes, is part of no hash.
 _UNHASHED_CALLS = ("NonhashedCode", "compile", "debug", "error", "exec", "info", "print", "warning", "write")
 _UNHASHED_METHODS = ("__repr__", "__str__", "_serialize", "create_files", "get", "run")
-# What upstream's classes have and ours lack.
+# What upstream's classes have, and ours lack or ignore.
 _PRIVATE = {
-    "CodeFromFunction": ("_code", "_func_code"),
-    "ReturnnConfig": ("_ReturnnConfig__parse_python",),
+    "CodeFromFunction": ("_code",),
+    "ReturnnConfig": ("GET_NETWORK_CODE", "PYTHON_CODE", "_black_path", "_write_network_stages", "_write_to_file"),
 }
 
 
@@ -27,7 +28,7 @@ class Hazard:
     importer: str | None  # as in Origin
     line: int
     reason: str  # follows the name in a sentence; "{}" stands for the place
-    rejects_ours: bool = False  # a test of an object's class that this package's objects would fail
+    rejects_ours: bool = False  # the place cannot deal with this package's objects, whichever file makes them
 
 
 def find(recipe: Recipe) -> Iterator[Hazard]:
@@ -39,6 +40,7 @@ def find(recipe: Recipe) -> Iterator[Hazard]:
     yield from _hashed_text(uses, recipe, flow)
     yield from _hashed_source(recipe, flow)
     yield from _private_attributes(uses, recipe)
+    yield from _changed_classes(uses, recipe)
 
 
 def _by_position(use: Use, recipe: Recipe) -> Hazard | None:
@@ -144,9 +146,24 @@ def _hashed_source(recipe: Recipe, flow: Flow) -> Iterator[Hazard]:
 
 
 def _private_attributes(uses: list[Use], recipe: Recipe) -> Iterator[Hazard]:
-    lines = {node.attr: node.lineno for node in recipe.scopes.around if isinstance(node, ast.Attribute)}
+    lines = {}
+    for node, scope in recipe.scopes.around.items():
+        if isinstance(node, ast.Attribute):
+            lines[node.attr] = node.lineno
+        elif scope.kind == "class" and isinstance(node, ast.Name | ast.FunctionDef) and (name := bound_name(node)):
+            lines[name] = node.lineno
     for use in uses:
         for attribute in _PRIVATE.get(use.name.ours, ()):
             if attribute in lines:
-                reason = f"has no {attribute} in this package, which is used at {{}}"
+                reason = f"does without {attribute} in this package, but the recipe relies on it at {{}}"
                 yield Hazard(use.name, use.origin.importer, lines[attribute], reason)
+
+
+def _changed_classes(uses: list[Use], recipe: Recipe) -> Iterator[Hazard]:
+    """Find ``obj.__class__ = Subclass``, after which upstream's methods would meet our attributes, or the reverse."""
+    for node in recipe.scopes.around:
+        if isinstance(node, ast.Attribute) and node.attr == "__class__" and isinstance(node.ctx, ast.Store):
+            for use in uses:
+                if isinstance(recipe.parents[use.node], ast.ClassDef) and not use.name.is_shared:
+                    reason = "has a subclass that existing objects are turned into at {}"
+                    yield Hazard(use.name, use.origin.importer, node.lineno, reason, rejects_ours=True)

@@ -24,6 +24,7 @@ from i6_core.returnn import CodeWrapper, ReturnnConfig
         ("x = {'a': [functools.partial(Call, 'f')]}", "Call", "used as a value"),
         ("x = Import.__module__", "Import", "asked for its name"),
         ("ReturnnConfig.write = mine", "ReturnnConfig", "is modified"),
+        ("class Mine(ReturnnConfig): ...\nconfig.__class__ = Mine", "ReturnnConfig", "turned into at a.py:5"),
         ("MODELINE.code = ''", "PythonModelineNonhashedCode", ""),
         ("isinstance(x, (int, Call))", "Call", "as in (Call, i6_serialization.Call)"),
         ("issubclass(x, int | Call)", "Call", "accept both"),
@@ -31,7 +32,8 @@ from i6_core.returnn import CodeWrapper, ReturnnConfig
         ("type(x) is ReturnnConfig", "ReturnnConfig", "accept both"),
         ("isinstance(x, ReturnnConfig)", "ReturnnConfig", "ours pass too"),
         ("isinstance(x, CodeFromFunction)", "CodeFromFunction", "ours pass too"),
-        ("CodeFromFunction('f', f)._func_code", "CodeFromFunction", "has no _func_code"),
+        ("CodeFromFunction('f', f)._code", "CodeFromFunction", "does without _code"),
+        ("class Mine(ReturnnConfig):\n    PYTHON_CODE = ''", "ReturnnConfig", "relies on it at a.py:5"),
         (
             f"def f():\n    from {CORE} import CallImport\ncode = [f]\nReturnnConfig({{}}, python_prolog=code)",
             "CallImport",

@@ -76,8 +76,8 @@ GRAPHS = {
     ),
     "unsupervised": Graph(
         "users.schmitt.experiments.exp2026_04_09_unsupervised_asr.sis_recipe.unsup_denoising_audio_cluster_and_phoneme"
-        ".librispeech.configs.config_librispeech_960_wo_sil_v1",
-        "recipe.py()",
+        ".librispeech.configs.config_librispeech_960_w_sil_in_input_v1",
+        "recipe.py({})",
         ("users/schmitt/experiments/exp2026_04_09_unsupervised_asr", "users/schmitt/returnn"),
         needs=("returnn_common",),
     ),
