@@ -115,7 +115,7 @@ def _writer(cls: type) -> Callable[[Any], dict[str, Any]] | None:
 
 def _fields(value: Any) -> dict[str, Any]:
     """Return the tag and the other fields of a value that has no record."""
-    cls: type[Any] = type(value)
+    cls: Any = type(value)
     if writer := _writer(cls):
         return writer(value)
     if isinstance(value, tuple) and hasattr(cls, "_fields"):
