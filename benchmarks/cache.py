@@ -14,7 +14,7 @@ import joblib
 from benchmarks.workloads import dataclass_tree, network_dict
 from i6_serialization import checkpoint, serialize_funct
 
-ROUNDS, CALLS = 15, 40
+ROUNDS, CALLS = 60, 10
 ARRAY_BYTES = 2**30
 
 
@@ -59,7 +59,8 @@ def extra_memory(transposed):
 
 def main():
     for name, *call in [
-        ("small arguments", score, "dev-other", 12),
+        ("small arguments", label, "dev-other", 12),
+        ("small arguments, with a helper", score, "dev-other", 12),
         ("dataclass_tree as argument", summarise, dataclass_tree()),
         ("network_dict(100) as argument", summarise, network_dict(100)),
     ]:

@@ -88,25 +88,26 @@ class DecoratorCheckpoint:
     def _call(self, func: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any], *, force: bool) -> Any:
         started = time.perf_counter()
         context = FuncCallContext(func, args, kwargs)
-        name = context.full_name
         try:
             key = self.identifier.identify(context)
         except Exception as error:
             key = _NO_KEY
-            report_failure(self.on_error, f"make the key of {name}", error, stacklevel=_USER_FRAME)
+            report_failure(self.on_error, f"make the key of {context.full_name}", error, stacklevel=_USER_FRAME)
         if key is not _NO_KEY and not force:
             try:
                 result = self.cache.retrieve(key)
             except CheckpointNotExist:
                 pass
             except Exception as error:
-                report_failure(self.on_error, f"load the result of {name}", error, stacklevel=_USER_FRAME)
+                report_failure(self.on_error, f"load the result of {context.full_name}", error, stacklevel=_USER_FRAME)
             else:
-                logger.info("hit: %s (%s)", name, key)
+                if logger.isEnabledFor(logging.INFO):
+                    logger.info("hit: %s (%s)", context.full_name, key)
                 return result
         if key is _NO_KEY:
             return func(*args, **kwargs)
 
+        name = context.full_name
         logger.info("%s: %s (%s)", "rerun" if force else "miss", name, key)
         try:
             key = self.identifier.describe(context, key)  # now, for the function may change what it is given

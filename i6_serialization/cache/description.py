@@ -24,6 +24,7 @@ class Description(TypedDict, total=False):
 class CallKey(str):
     """A key that brings its description along, through ``CacheBase.save``, to stores that keep one."""
 
+    __slots__ = ("description",)
     description: Description
 
 

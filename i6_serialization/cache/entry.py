@@ -40,8 +40,8 @@ class _SummingWriter:
         self.file.write(data)
 
 
-def _checksum(key: str) -> hashlib._Hash:
-    return hashlib.sha256(key.encode(errors="surrogatepass"))
+def _checksum(key: str, start: bytes = b"") -> hashlib._Hash:
+    return hashlib.sha256(key.encode("utf-8", "surrogatepass") + start)
 
 
 def write_entry(file: BinaryIO, description: Description, result: Any, protocol: int) -> None:
@@ -58,8 +58,7 @@ def write_entry(file: BinaryIO, description: Description, result: Any, protocol:
 def verify(file: BinaryIO, key: str) -> None:
     """Raise ``DamagedEntryError`` unless the file is a whole entry for ``key``."""
     _read_first_line(file)
-    checksum = _checksum(key)
-    checksum.update(_FIRST_LINE)
+    checksum = _checksum(key, _FIRST_LINE)
     remaining = os.fstat(file.fileno()).st_size - len(_FIRST_LINE) - _CHECKSUM_SIZE
     while remaining > 0 and (chunk := file.read(min(remaining, _CHUNK_SIZE))):
         checksum.update(chunk)
@@ -72,9 +71,7 @@ def read_result(path: str, descriptor: int, size: int, key: str) -> Any:
     """Return the result in an open file. Nothing is unpickled before the whole file has been checked."""
     if size <= _CHUNK_SIZE:  # a file object would double the cost of reading a small entry
         data = os.read(descriptor, size)
-        checksum = _checksum(key)
-        checksum.update(data[:-_CHECKSUM_SIZE])
-        if data.startswith(_FIRST_LINE) and data.endswith(checksum.digest()):
+        if data.startswith(_FIRST_LINE) and data.endswith(_checksum(key, data[:-_CHECKSUM_SIZE]).digest()):
             return pickle.loads(data[data.index(b"\n", len(_FIRST_LINE)) + 1 :])
     with open(path, "rb") as file:
         verify(file, key)
