@@ -146,8 +146,10 @@ class ReturnnConfig(HashedAs, Carrier, ConfigBase):
         pieces: list[Piece] = ["#!rnn.py\n\n", GET_NETWORK + "\n" if self.staged_network_dict else ""]
         pieces += [*code_pieces(self.python_prolog, "python_prolog", destination), "\n"]
         pieces += [*self._option_pieces(destination), "\n"]
-        pieces += code_pieces(self.python_epilog, "python_epilog", destination)
-        return spaced(ended(texts_of(pieces)))
+        epilog = code_pieces(self.python_epilog, "python_epilog", destination)
+        if "config" not in self._options() and any("update(**config)" in p for p in epilog if isinstance(p, str)):
+            pieces.append("config = {}\n")  # the epilog repeats a line of upstream's files, which define this name
+        return spaced(ended(texts_of(pieces + epilog)))
 
     def _options(self) -> dict[str, Any]:
         return {**self.config, **self.post_config}

@@ -1,7 +1,7 @@
-"""A migrated recipe may keep a collection of upstream's, or of its own, around this package's objects."""
+"""Things that real recipes do with the objects, and that must go on working once they are migrated."""
 
 from i6_serialization import Import, ReturnnConfig, SerializerObject
-from tests.support import write_files
+from tests.support import execute, write_files
 
 
 class LocalCopy(SerializerObject):
@@ -14,3 +14,8 @@ def test_the_live_recipes_do_not_get_ahead_of_a_local_copy(tmp_path, monkeypatch
     monkeypatch.syspath_prepend(tmp_path)
     assert str(tmp_path) in ReturnnConfig({}, python_epilog=Import("copied_models.Model")).text()
     assert str(tmp_path) not in ReturnnConfig({}, python_epilog=LocalCopy()).text()
+
+
+def test_an_epilog_may_repeat_upstreams_update_of_the_options():
+    config = ReturnnConfig({"size": 1}, python_epilog="size += 1\nlocals().update(**config)")
+    assert execute(config.text())["size"] == 2
