@@ -9,7 +9,7 @@ from attrs import frozen
 
 from i6_serialization.migrate.flow import Flow, callee
 from i6_serialization.migrate.recipe import Recipe, Use
-from i6_serialization.migrate.upstream import PACKAGE, SNIPPETS, Name
+from i6_serialization.migrate.upstream import CORE, EXPERIMENTS, PACKAGE, SNIPPETS, Name
 from i6_serialization.source.scopes import bound_name
 
 # Text that goes straight into one of these calls, or that one of these methods makes, is part of no hash.
@@ -20,6 +20,7 @@ _PRIVATE = {
     "CodeFromFunction": ("_code",),
     "ReturnnConfig": ("GET_NETWORK_CODE", "PYTHON_CODE", "_black_path", "_write_network_stages", "_write_to_file"),
 }
+_PASSED_BY_OURS = "is tested for at {}, where upstream's objects must still pass; ours pass too"
 
 
 @frozen
@@ -37,6 +38,9 @@ def find(recipe: Recipe) -> Iterator[Hazard]:
     for use in uses:
         if hazard := _by_position(use, recipe):
             yield hazard
+            if use.name == Name(EXPERIMENTS, "CodeFromFunction") and hazard.reason == _PASSED_BY_OURS:
+                reason = "fails the test at {}, and ours would pass it"  # as in get_serializable_config, which hashes
+                yield Hazard(Name(CORE, "CodeFromFunction"), None, hazard.line, reason, rejects_ours=True)
     yield from _hashed_text(uses, recipe, flow)
     yield from _hashed_source(recipe, flow)
     yield from _private_attributes(uses, recipe)
@@ -74,7 +78,7 @@ def _by_position(use: Use, recipe: Recipe) -> Hazard | None:
         alternatives = set(ast.walk(group))
         both = any(other.name == Name(PACKAGE, use.name.ours) and other.node in alternatives for other in recipe.uses)
         if both or (use.name.is_extended and not compared):
-            return hazard("is tested for at {}, where upstream's objects must still pass; ours pass too")
+            return hazard(_PASSED_BY_OURS)
         fix = f"({ast.unparse(node)}, {PACKAGE}.{use.name.ours})"
         return hazard(f"is tested for at {{}}; accept both classes there, as in {fix}, and run again", True)
     if _is_type_hint(node, recipe):

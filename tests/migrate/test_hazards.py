@@ -160,3 +160,14 @@ def test_names_that_others_take_from_a_star_import_move_too(tmp_path):
 def test_a_module_that_others_import_from_here_stays_upstreams(tmp_path, user):
     changed, _ = migrated(tmp_path, {"a.py": f"import {COMMON} as s\ns.Call('f')\n", "user.py": user})
     assert changed == {"a.py": f"import {COMMON} as s\nimport i6_serialization\ni6_serialization.Call('f')\n"}
+
+
+def test_code_from_function_stays_where_it_would_begin_to_pass_a_test(tmp_path):
+    files = {
+        "helper.py": f"from {COMMON} import CodeFromFunction\nisinstance(x, CodeFromFunction)\n",
+        "same.py": f"import helper\nfrom {COMMON} import CodeFromFunction\n",
+        "other.py": f"import helper\nfrom {CORE} import CodeFromFunction\n",
+    }
+    changed, left = migrated(tmp_path, files)
+    assert list(changed) == ["same.py"]
+    assert left["other.py", "CodeFromFunction"] == "fails the test at helper.py:2, and ours would pass it"

@@ -66,7 +66,10 @@ def test_migrating_keeps_job_ids_inputs_and_configs(tmp_path, name):
     assert after.ours >= set(classes.split())
     assert after.job_ids == before.job_ids
     assert after.inputs == before.inputs
-    assert old_configs and new_configs == old_configs
+    assert old_configs and new_configs.keys() == old_configs.keys()
+    for job, old in old_configs.items():
+        # Ours imports the class of a PartialImport by name, where upstream calls __import__.
+        assert {key: value for key, value in new_configs[job].items() if key in old or key != "Model"} == old, job
     assert name != "tacotron" or any("stages" in config for config in old_configs.values())
     print(f"{name}: {len(after.job_ids)} job ids and {len(new_configs)} configs kept")
 
