@@ -114,7 +114,7 @@ def _pack(carrier: Carrier) -> tuple[bytes, list[Any]]:
                 return object.__new__, (type(obj),), dict(vars(obj))
             if _is_parameter(obj):
                 return _new_parameter, (obj.data, obj.requires_grad, *_history(obj))
-            if isinstance(obj, types.FunctionType) and _is_local(obj):
+            if isinstance(obj, types.FunctionType | type) and _is_local(obj):
                 definitions.append(obj)
             return super().reducer_override(obj)
 

@@ -11,8 +11,8 @@ from collections.abc import Collection
 from typing import Any
 
 from i6_serialization.emit.forms import Code, Constructor, Context, Factory, is_identifier, set_attribute, staged
-from i6_serialization.emit.layout import import_lines
 from i6_serialization.emit.literals import AS_BLACK
+from i6_serialization.emit.names import import_block
 from i6_serialization.errors import SourceError
 from i6_serialization.source.definition import Definition, definition_of, indent
 from i6_serialization.source.homes import import_path, is_installed, public_home
@@ -31,6 +31,10 @@ class Bundle:
     attributes: dict[str, Any]
     carried_modules: Collection[str]
 
+    def inner_imports(self) -> list[str]:
+        """Return the packages that the text imports when it runs."""
+        return re.findall(r"^\s*(?:from|import) ([^\W\d]\w*)", "\n".join([*self.helpers, self.text]), re.MULTILINE)
+
     @property
     def stands_alone(self) -> bool:
         """Tell whether `text` is all there is to it."""
@@ -43,7 +47,7 @@ def bundle_of(obj: Any, carried_modules: Collection[str], *, with_classes: bool 
     Classes are left to be written once for the whole file, unless they refer to each other (``with_classes``).
     """
     root = definition_of(obj)
-    scope = {root.name: obj, **root.needs}
+    scope: dict[Any, Any] = {root.name: obj, **root.needs}
     own_module = getattr(obj, "__module__", None)
     homes = {*carried_modules, *([own_module] if own_module and not is_installed(own_module) else [])}
     helpers: dict[str, Definition] = {}
@@ -109,7 +113,7 @@ def bundle_form(bundle: Bundle, context: Context, factory_name: str | None = Non
             imports.append((*source, name))
         else:
             arguments[name] = value
-    lines = [line for entry in sorted(imports, key=lambda e: (bool(e[1]), e)) for line in _import_lines(*entry)]
+    lines = import_block([_as_people_write(*entry) for entry in imports])
     for module in bundle.submodules:
         is_plain = (package := module.partition(".")[0], "", package) in imports
         lines.append(f"import {module}" if is_plain else f'__import__("{module}")')
@@ -119,7 +123,7 @@ def bundle_form(bundle: Bundle, context: Context, factory_name: str | None = Non
         factory_name or f"make_{bundle.name or 'function'}",
         list(arguments),
         indent("\n".join(block for block in blocks if block)),
-        [module for module, _, _ in imports],
+        [*(module for module, _, _ in imports), *bundle.inner_imports()],
     )
     start = Constructor(factory, **arguments)
     start.hint = bundle.name
@@ -136,14 +140,7 @@ def _import_of(value: Any, context: Context) -> tuple[str, str] | None:
     return source if source and source[0] != "__main__" and all(map(is_identifier, source[0].split("."))) else None
 
 
-def _import_lines(module: str, name: str, alias: str) -> list[str]:
-    if module == "posixpath" and not name:
-        module = "os.path"
-    package, _, last = module.rpartition(".")
-    if not name and package and alias == module.partition(".")[0]:
-        return [f"import {module} as {alias}"]
-    return (
-        import_lines(package, last, alias)
-        if not name and package and alias == last
-        else import_lines(module, name, alias)
-    )
+def _as_people_write(module: str, name: str, alias: str) -> tuple[str, str, str]:
+    """``from torch import nn``, rather than ``import torch.nn as nn``."""
+    package, _, last = ("os.path" if module == "posixpath" else module).rpartition(".")
+    return (package, last, alias) if package and not name else (module, name, alias)

@@ -9,7 +9,7 @@ from typing import Any
 from i6_serialization.delayed.binding import DelayedBase
 from i6_serialization.delayed.resolve import get_for_writing
 from i6_serialization.delayed.steering import Wrapper
-from i6_serialization.emit.forms import Constructor, Form, Staged, method_call, set_item
+from i6_serialization.emit.forms import Constructor, Staged, method_call, set_item
 from i6_serialization.errors import SerializationError
 from i6_serialization.hashing.encode import sis_hash_helper
 from i6_serialization.hashing.view import Viewer
@@ -42,7 +42,7 @@ def with_sorted_keys(mapping: dict[Any, Any]) -> list[Any]:
         return sorted(mapping, key=lambda key: (type(key).__name__, key if type(key) in (str, int) else 0))
 
 
-def staged_container(container: Any) -> Form:
+def staged_container(container: Any) -> Any:
     """Return the form of an empty set, or of a list, dict or set that lies on a cycle."""
     if isinstance(container, list):
         empty: Any = []

@@ -158,7 +158,7 @@ def set_attribute(owner: Any, name: str, value: Any) -> Form:
 
 def restore_attributes(start: Any, obj: Any, attributes: Mapping[Any, Any]) -> list[Form]:
     """Return steps that put attributes of ``obj`` on ``start`` as they are, past any setter or freezing."""
-    cls = type(obj)
+    cls: Any = type(obj)
     steps = []
     for name, value in attributes.items():
         descriptor = type(getattr(cls, str(name), None))

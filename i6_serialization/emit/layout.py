@@ -15,6 +15,9 @@ class Brackets:
 
     __slots__ = ("body", "body_width", "depth", "entries", "head", "is_collection", "labels", "needs_comma")
 
+    body: str
+    body_width: int
+
     def __init__(
         self,
         head: str,
@@ -103,10 +106,12 @@ def _add_lines(lines: list[str], indent: str, start: str, doc: Doc, end: str) ->
     lines.append(f"{indent}{closing}{end}")
 
 
-def import_lines(module: str, name: str, alias: str) -> list[str]:
-    """Return ``from module import name as alias``, or ``import module`` for an empty name."""
-    if not name:
-        return [f"import {module}" if alias == module.partition(".")[0] else f"import {module} as {alias}"]
-    what = name if alias == name else f"{name} as {alias}"
-    line = f"from {module} import {what}"
-    return [line] if width(line) <= LINE_LENGTH else [f"from {module} import (", f"    {what},", ")"]
+def import_lines(module: str, names: list[tuple[str, str]]) -> list[str]:
+    """Return the statement that imports (name, alias) pairs from ``module``; an empty name imports the module."""
+    (first, alias), *_ = names
+    if not first:
+        is_plain = alias == module.partition(".")[0]
+        return [f"import {module}" if is_plain else f"import {module} as {alias}"]
+    entries = [name if alias == name else f"{name} as {alias}" for name, alias in names]
+    line = f"from {module} import {', '.join(entries)}"
+    return [line] if width(line) <= LINE_LENGTH else [f"from {module} import (", *(f"    {e}," for e in entries), ")"]

@@ -2,50 +2,51 @@
 
 from __future__ import annotations
 
-import ast
 import builtins
+import itertools
 import re
 import sys
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 
 from i6_serialization.emit.forms import is_identifier
 from i6_serialization.emit.layout import Brackets, import_lines, statement_lines
 from i6_serialization.emit.literals import AS_BLACK
+from i6_serialization.emit.surroundings import Source, Surroundings
 from i6_serialization.source.homes import import_roots, look_up
 
-_Source = tuple[str, str]  # module and name; the name is empty for `import module`
 _SHORT_MODULE = 30
 
 
 class Namespace:
     """Hands out the names of one file.
 
-    ``targets`` are names that the file assigns, ``code`` is its text from elsewhere, and ``reserved`` are names
-    that must stay undefined. Variables start with ``prefix``.
+    ``targets`` are names that the file assigns, and ``reserved`` ones must stay undefined. Made-up names start with
+    ``prefix``.
     """
 
     def __init__(
-        self, targets: Collection[str], code: Sequence[str] = (), reserved: Collection[str] = (), prefix: str = ""
+        self,
+        targets: Collection[str],
+        surroundings: Surroundings | None = None,
+        reserved: Collection[str] = (),
+        prefix: str = "",
     ) -> None:
         self.targets = frozenset(targets)
-        self._code = code
+        self.surroundings = surroundings or Surroundings()
         self._reserved = reserved
         self._prefix = prefix
-        self._bindings: dict[str, dict[str, set[_Source | None]]] = {}
-        self._given: dict[str, _Source | None] = {}
+        self._given: dict[str, Source | None] = {}
         self._last_number: dict[str, int] = {}
-        self._references: dict[_Source, str] = {}
-        self._earlier_code: list[str] = []
+        self._references: dict[Source, str] = {}
         self._imported: set[tuple[str, str, str]] = set()
         self._imports: list[tuple[str, str, str]] = []
         self._searched = {"returnn"}  # whichever RETURNN runs the file must be the one that it imports
         self._roots: set[str] = set()
         self._new_roots: list[str] = []
-        self.sets_path = any("sys.path" in text for text in code)
 
     def is_bound(self, name: str) -> bool:
         """Tell whether the file defines ``name`` by other means than this namespace."""
-        return name in self.targets or any(self._bound_as(name, text) for text in self._code)
+        return name in self.targets or bool(self.surroundings.bindings_of(name))
 
     def variable(self, hint: str, *, prefix: str | None = None) -> str:
         """Return a new name that resembles ``hint``."""
@@ -74,18 +75,19 @@ class Namespace:
             self._given[parts[0]] = (parts[0], "")
             self._note_import(module, "", parts[0])
             return f"{module}.{name}" if name else module
-        alias = self._claim(name or module.replace(".", "_"), (module, name) if name else None)
+        alias = name if by_name else self._prefix + (name or module.replace(".", "_"))
+        alias = self._claim(alias, (module, name) if name else None)
         self._note_import(module, name, alias)
         return alias
 
-    def _is_free(self, name: str, source: _Source | None) -> bool:
+    def _is_free(self, name: str, source: Source | None) -> bool:
         if name in self._given:
             return source is not None and self._given[name] == source
         if name in self.targets or name in self._reserved or hasattr(builtins, name) or not is_identifier(name):
             return False
-        return all(self._bound_as(name, text) <= ({source} if source else set()) for text in self._code)
+        return self.surroundings.bindings_of(name) <= ({source} if source else set())
 
-    def _claim(self, base: str, source: _Source | None) -> str:
+    def _claim(self, base: str, source: Source | None) -> str:
         name = base
         while not self._is_free(name, source):
             self._last_number[base] = self._last_number.get(base, 1) + 1
@@ -93,24 +95,11 @@ class Namespace:
         self._given[name] = source
         return name
 
-    def _bound_as(self, name: str, text: str) -> set[_Source | None]:
-        if name not in text:
-            return set()
-        if text not in self._bindings:
-            self._bindings[text] = _bindings(text)
-        return self._bindings[text].get(name, set())
-
-    def pass_code(self, text: str) -> None:
-        """Note that ``text`` now stands above whatever is written next."""
-        self._earlier_code.append(text)
-
     def _note_import(self, module: str, name: str, alias: str) -> None:
-        (line, *_) = import_lines(module, name, alias)
-        if (module, name, alias) not in self._imported and not any(
-            line in text and line in text.splitlines() and not text.count('"""') for text in self._earlier_code
-        ):
-            self._imported.add((module, name, alias))
-            self._imports.append((module, name, alias))
+        entry = (module, name, alias)
+        if entry not in self._imported and not self.surroundings.has_line(import_lines(module, [(name, alias)])[0]):
+            self._imported.add(entry)
+            self._imports.append(entry)
 
     def need_path(self, module: str) -> None:
         """Make sure that ``module`` can be imported where the file runs."""
@@ -122,27 +111,46 @@ class Namespace:
 
     def need_folder(self, folder: str) -> None:
         """Put ``folder`` on ``sys.path``, unless the file has done so."""
-        if folder not in self._roots and not any("sys.path" in t and repr(folder) in t for t in self._earlier_code):
+        if folder not in self._roots and not self.surroundings.has_on_path(folder):
             self._roots.add(folder)
             self._new_roots.append(folder)
 
-    def take_imports(self) -> list[str]:
-        """Return the lines that the references since the last call need."""
-        roots, self._new_roots = self._new_roots, []
-        path = f"{self.reference('sys', '')}.path" if roots else ""
-        imports, self._imports = sorted(self._imports, key=lambda entry: (bool(entry[1]), entry)), []
-        standard, others = [], []
-        for entry in imports:
-            is_standard = entry[0].partition(".")[0] in sys.stdlib_module_names
-            (standard if is_standard else others).extend(import_lines(*entry))
-        # Where the file arranges its own path, as for a local copy of a package, that comes first.
-        head, first = (f"{path}.append(", []) if self.sets_path else (f"{path}.insert(", ["0"])
-        paths = [
-            line
-            for root in (roots if self.sets_path else reversed(roots))
-            for line in statement_lines("", Brackets(head, [*first, str(AS_BLACK[str](root))]))
-        ]
-        return [line for block in (standard, paths, others) if block for line in (*block, "")]
+    def take_imports(self) -> str:
+        """Return the imports and ``sys.path`` lines that are due since the last call."""
+        paths = self._take_path_lines()
+        imports, self._imports = self._imports, []
+        standard = [entry for entry in imports if entry[0].partition(".")[0] in sys.stdlib_module_names]
+        blocks = (import_block(standard), paths, import_block(set(imports).difference(standard)))
+        return "\n".join("".join(f"{line}\n" for line in block) for block in blocks if block)
+
+    def _take_path_lines(self) -> list[str]:
+        if not self._new_roots:
+            return []
+        path = f"{self.reference('sys', '')}.path"
+        folders, self._new_roots = [str(AS_BLACK[str](root)) for root in self._new_roots], []
+        if self.surroundings.sets_path:  # the file's own choice, such as a local copy of a package, comes first
+            calls = [Brackets(f"{path}.append(", [folder]) for folder in folders]
+        else:
+            calls = [Brackets(f"{path}.insert(", ["0", folder]) for folder in reversed(folders)]
+        return [line for call in calls for line in statement_lines("", call)]
+
+    def with_imports(self, text: str) -> str:
+        """Return ``text`` below the imports that are due."""
+        imports = self.take_imports()
+        return imports + gap_after_imports(text) + text if imports else text
+
+
+def gap_after_imports(text: str) -> str:
+    """Return the blank lines between imports and ``text``."""
+    return "\n\n" if text.startswith("def ") else "\n" if text[:1].strip() else ""
+
+
+def import_block(imports: Collection[tuple[str, str, str]]) -> list[str]:
+    """Return sorted statements for (module, name, alias) entries; an empty name stands for the module."""
+    modules = sorted(entry for entry in imports if not entry[1])
+    names = itertools.groupby(sorted(entry for entry in imports if entry[1]), key=lambda entry: entry[0])
+    lines = [line for module, _, alias in modules for line in import_lines(module, [("", alias)])]
+    return lines + [line for module, entries in names for line in import_lines(module, [e[1:] for e in entries])]
 
 
 def _is_reachable(parts: list[str]) -> bool:
@@ -151,32 +159,3 @@ def _is_reachable(parts: list[str]) -> bool:
     if len(parts) == 1:
         return True
     return module is not None and look_up(parts[0], ".".join(parts[1:])) is module
-
-
-def _bindings(text: str) -> dict[str, set[_Source | None]]:
-    """Return the names that ``text`` may bind, each with the imports (or ``None``) that do so."""
-    try:
-        nodes = list(ast.parse(text).body)
-    except (SyntaxError, ValueError, RecursionError):  # a fragment
-        return {word: {None} for word in re.findall(r"\w+", text)}
-    found: dict[str, set[_Source | None]] = {}
-    pending: list[ast.AST] = list(nodes)
-    while pending:
-        node = pending.pop()
-        bound: list[tuple[str, _Source | None]] = []
-        if isinstance(node, ast.Import):
-            for alias in node.names:
-                package = alias.name.partition(".")[0]
-                bound.append((alias.asname, None) if alias.asname else (package, (package, "")))
-        elif isinstance(node, ast.ImportFrom):
-            bound = [(alias.asname or alias.name, (node.module or "", alias.name)) for alias in node.names]
-        elif isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef):
-            shared = (name for inner in ast.walk(node) if isinstance(inner, ast.Global) for name in inner.names)
-            bound = [(name, None) for name in (node.name, *shared)]
-        elif isinstance(node, ast.Name) and not isinstance(node.ctx, ast.Load):
-            bound = [(node.id, None)]
-        else:
-            pending += ast.iter_child_nodes(node)
-        for name, source in bound:
-            found.setdefault(name, set()).add(source)
-    return found

@@ -52,7 +52,7 @@ def path_to(parent: Node | None, position: int) -> str:
     steps = []
     while parent is not None:
         steps.append(_step(parent, position))
-        parent, position = parent.parent, parent.position
+        position, parent = parent.position, parent.parent
     return shortened_path([step for step in reversed(steps) if step]).removeprefix(".") or "the value"
 
 

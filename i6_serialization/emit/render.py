@@ -27,7 +27,7 @@ class Renderer:
         self._lines: list[str] = []
 
     def lines(self, nodes: list[Node]) -> list[str]:
-        """Return the imports and the statements."""
+        """Return the statements; the namespace has their imports."""
         for node in nodes:  # first, so that no variable takes the name of an import
             if node.shape is Shape.REFERENCE:
                 node.doc = self._namespace.reference(node.form.module, node.form.qualname)
@@ -43,10 +43,7 @@ class Renderer:
                 self._render(node)
         while self._lines and not self._lines[-1]:
             self._lines.pop()
-        imports = self._namespace.take_imports()
-        if imports and self._lines and self._lines[0].startswith("def "):
-            imports.append("")
-        return imports + self._lines
+        return self._lines
 
     def _render(self, node: Node) -> None:
         shape = node.shape

@@ -28,7 +28,7 @@ from i6_serialization.emit.forms import (
 from i6_serialization.emit.instances import instance_form
 
 
-def member_form(member: enum.Enum, context: Context) -> Any:
+def member_form(member: Any, context: Context) -> Any:
     """``Color.RED``, or ``Perm.READ | Perm.WRITE``."""
     cls = type(member)
     if member.name in cls.__members__:

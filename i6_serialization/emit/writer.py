@@ -33,7 +33,8 @@ def to_python(names_to_values: Mapping[str, Any]) -> str:
     if not isinstance(names_to_values, Mapping):
         raise ArgumentError(f'to_python takes a dict like {{"name": value}}, not a {type(names_to_values).__name__}.')
     statements = [assignment(name, value) for name, value in names_to_values.items()]
-    return write(statements, Namespace(names_to_values))
+    namespace = Namespace(names_to_values)
+    return namespace.with_imports(write(statements, namespace))
 
 
 def assignment(name: str, value: Any) -> Form:
@@ -53,7 +54,7 @@ def write(
     sort_dicts: bool = False,
     as_upstream: bool = False,
 ) -> str:
-    """Return the text of ``statements``, after the imports and variables that they need.
+    """Return the text of ``statements``, and of the variables that they need; ``namespace`` collects the imports.
 
     ``is_flat`` gives upstream's one-line text. ``as_upstream`` honours objects whose ``repr`` is meant as code.
     """

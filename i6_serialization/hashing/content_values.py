@@ -117,6 +117,8 @@ def _rule_for(cls: type, has_sis_hash: bool) -> Rule:
             return lambda _, __: GAP
         if getattr(cls, "_sis_path", None) is True or hasattr(cls, "_sis_id"):
             return lambda obj, _: Node("sisyphus", [obj._sis_hash()])
+        if class_path(cls) == "i6_serialization.Delayed":  # Sisyphus's too
+            return lambda delayed, _: SameAs(delayed.a)
         if hasattr(cls, "_wraps_a_value"):
             is_by_content = class_path(cls) == "i6_serialization.ByContent"
             return lambda wrapper, _: SameAs(wrapper.value if is_by_content else wrapper._hashed_value())

@@ -178,7 +178,7 @@ class Encoder:
 
     def _present(self, obj: Any, depth: int) -> bytes:
         encoding = self._value(obj, depth)
-        return obj._sis_hash() if encoding is _ABSENT else encoding  # type: ignore[no-any-return]
+        return obj._sis_hash() if encoding is _ABSENT else encoding
 
     def _without_recursion(self, root: Any, depth: int) -> bytes:
         unfinished: dict[int, Any] = {}

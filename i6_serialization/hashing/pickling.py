@@ -26,13 +26,14 @@ def reduction_of(obj: Any) -> Reduction | str:
     reduced: Any = reducer(obj) if reducer else obj.__reduce_ex__(4)
     if isinstance(reduced, str):
         return reduced
-    create, args, state, elements, items, set_state = (*reduced, None, None, None, None)[:6]
+    padded: list[Any] = [*reduced, None, None, None, None]
+    create, args, state, elements, items, set_state = padded[:6]
     kwargs = {}
     if getattr(create, "__name__", None) == "__newobj__" and args[0] is type(obj):
         create, args = None, args[1:]
     elif getattr(create, "__name__", None) == "__newobj_ex__" and args[0] is type(obj):
         create, args, kwargs = None, args[1], args[2]
-    attributes = {}
+    attributes: dict[str, Any] = {}
     if set_state is None and not hasattr(obj, "__setstate__"):
         for part in state if isinstance(state, tuple) else [state]:  # a tuple holds the `__dict__` and the slots
             attributes.update(part or {})

@@ -154,9 +154,9 @@ def _guess_arguments(module: Any) -> Construction | None:
             *parameters[1:],
             inspect.Parameter("nonlinearity", inspect.Parameter.KEYWORD_ONLY, default="tanh"),
         ]
-    for argument, parameter in (("bias", "bias"), ("bias", "in_proj_bias"), ("add_bias_kv", "bias_k")):
-        if parameter in module._parameters and known.get("affine", known.get("elementwise_affine", True)):
-            known[argument] = module._parameters[parameter] is not None
+    for argument, name in (("bias", "bias"), ("bias", "in_proj_bias"), ("add_bias_kv", "bias_k")):
+        if name in module._parameters and known.get("affine", known.get("elementwise_affine", True)):
+            known[argument] = module._parameters[name] is not None
     dtypes = {tensor.dtype for tensor in module.state_dict().values() if tensor.is_floating_point()}
     if len(dtypes) == 1 and dtypes != {torch.float32}:
         (known["dtype"],) = dtypes

@@ -24,7 +24,7 @@ class _Repr(reprlib.Repr):
     def repr_instance(self, x: Any, level: int) -> str:
         if is_path(x):
             return f"{type(x).__name__}({x.rel_path()!r})"
-        if isinstance(x, DelayedBase) and (type(x).__repr__ is CodeObject.__repr__ or not isinstance(x, CodeObject)):
+        if isinstance(x, DelayedBase) and not _has_own_repr(x):
             return self.call(x, level)
         return super().repr_instance(x, level)
 
@@ -34,6 +34,10 @@ class _Repr(reprlib.Repr):
         shown = obj._shown() if hasattr(obj, "_shown") else _public_attributes(obj)
         arguments = (f"{name}={self.repr1(value, level - 1)}" for name, value in shown.items())
         return f"{type(obj).__name__}({', '.join(arguments)})"
+
+
+def _has_own_repr(obj: Any) -> bool:
+    return isinstance(obj, CodeObject) and not type(obj).__repr__.__module__.startswith("i6_serialization.")
 
 
 def _public_attributes(obj: Any) -> dict[str, Any]:

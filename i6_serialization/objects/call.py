@@ -56,7 +56,7 @@ class Call(Composable, SerializerObject):
                 statement.step = self.callable_name
             return write([statement], namespace, is_flat=not destination.is_formatted, as_upstream=True)
 
-        return [Deferred(variables, write_call)]
+        return [Deferred(variables, write_call, calls_code=True)]
 
     def _hashed_value(self) -> Any:
         kwargs = self.kwargs

@@ -79,6 +79,8 @@ class CodeFromFunction(Composable, SerializerObject, _Theirs):
         def write_function(namespace: Namespace) -> str:
             bundle = self._current_bundle()
             if bundle.name == self.name and bundle.stands_alone and not hidden_built_ins(bundle, namespace.targets):
+                for package in bundle.inner_imports() if destination.is_config else ():
+                    namespace.need_path(package)
                 return bundle.text
             return write([assignment(self.name, self)], namespace, is_flat=not destination.is_formatted)
 

@@ -21,7 +21,7 @@ from i6_serialization.errors import ArgumentError
 from i6_serialization.hashing.protocol import Encoded
 from i6_serialization.hashing.steering import old_name
 from i6_serialization.objects.base import Composable, SerializerObject
-from i6_serialization.objects.pieces import Deferred, Destination, Piece
+from i6_serialization.objects.pieces import Deferred, Destination, Inert, Piece
 from i6_serialization.source.homes import look_up
 
 # Folder names that are no identifiers work with `__import__`, and recipes have them.
@@ -100,18 +100,18 @@ class Import(Composable, SerializerObject):
         if "." in target.qualname or not all(map(is_identifier, target.module.split("."))):
             text = f'{name} = __import__("{target.module}", fromlist=["_"]).{target.qualname}\n'
         elif destination.is_formatted and name != "*":
-            text = "\n".join(import_lines(target.module, target.qualname, name)) + "\n"
+            text = "\n".join(import_lines(target.module, [(target.qualname, name)])) + "\n"
         else:
             text = f"from {self.module} import {self.object_name}{f' as {name}' if self.import_as else ''}\n"
-        return [*self._path_pieces(destination), text]
+        return [*self._path_pieces(destination), Inert(text)]
 
     def _path_pieces(self, destination: Destination) -> list[Piece]:
         """In a config that leaves ``sys.path`` alone, make the user's own package importable."""
 
         def set_path(namespace: Namespace) -> str:
-            if not namespace.sets_path:
+            if not namespace.surroundings.sets_path:
                 namespace.need_path(self.module)
-            return write([], namespace)
+            return ""
 
         return [Deferred((), set_path)] if destination.is_config else []
 
@@ -139,7 +139,7 @@ class Import(Composable, SerializerObject):
 
 
 @define(slots=False, eq=False, repr=False, init=False)
-class PartialImport(Import):
+class PartialImport(Import):  # type: ignore[override]  # attrs makes an __attrs_init__ for each
     """Import a callable with some keyword arguments fixed. ``hashed_arguments`` enter the hash beside the path.
 
     >>> rounder = PartialImport(
@@ -233,10 +233,7 @@ class ExternalImport(Composable, SerializerObject):
         folder = AS_BLACK[str](str(get_for_writing(self.import_path)))
 
         def set_path(namespace: Namespace) -> str:
-            name = namespace.reference("sys", "")
-            return (
-                "".join(f"{line}\n" for line in namespace.take_imports() if line) + f"{name}.path.insert(0, {folder})\n"
-            )
+            return f"{namespace.reference('sys', '')}.path.insert(0, {folder})\n"
 
         return [Deferred((), set_path, sets_path=True)]
 

@@ -9,7 +9,8 @@ from typing import Any, NamedTuple
 
 from i6_serialization.delayed.binding import DelayedBase
 from i6_serialization.delayed.resolve import get_for_writing
-from i6_serialization.emit.names import Namespace
+from i6_serialization.emit.names import Namespace, gap_after_imports
+from i6_serialization.emit.surroundings import Surroundings
 from i6_serialization.errors import SerializationError
 
 
@@ -19,6 +20,11 @@ class Deferred(NamedTuple):
     names: Collection[str]
     write: Callable[[Namespace], str]
     sets_path: bool = False
+    calls_code: bool = False
+
+
+class Inert(str):
+    """Text that no import depends on."""
 
 
 Piece = str | Deferred
@@ -40,35 +46,9 @@ _names_around: contextvars.ContextVar[frozenset[str]] = contextvars.ContextVar("
 
 # RETURNN takes every global of a config for an option. These are the ones that a module or function might be called.
 _RETURNN_OPTIONS = frozenset(
-    [
-        "backend",
-        "batching",
-        "calculate",
-        "chunking",
-        "config",
-        "dev",
-        "device",
-        "eval",
-        "eval_datasets",
-        "extern_data",
-        "forward_callback",
-        "forward_step",
-        "get_model",
-        "get_network",
-        "learning_rate",
-        "load",
-        "log",
-        "model",
-        "network",
-        "optimizer",
-        "pretrain",
-        "search_data",
-        "task",
-        "target",
-        "train",
-        "train_step",
-        "update",
-    ]
+    {"backend", "batching", "calculate", "chunking", "config", "device", "learning_rate", "load", "log", "optimizer"}
+    | {"model", "network", "pretrain", "task", "target", "update", "dev", "eval", "eval_datasets", "extern_data"}
+    | {"search_data", "train", "forward_callback", "forward_step", "get_model", "get_network", "train_step"}
 )
 
 
@@ -111,14 +91,33 @@ def texts_of(pieces: Sequence[Piece], *, sets_path: bool = False) -> list[str]:
     if not deferred:
         return code
     targets = _names_around.get().union(*(piece.names for piece in deferred))
-    namespace = Namespace(targets, code, _RETURNN_OPTIONS, prefix="_")
-    namespace.sets_path |= sets_path or any(piece.sets_path for piece in deferred)
-    texts = []
+    surroundings = Surroundings(code)
+    surroundings.sets_path |= sets_path or any(piece.sets_path for piece in deferred)
+    namespace = Namespace(targets, surroundings, _RETURNN_OPTIONS, prefix="_")
+    texts: list[str] = []
+    run: list[str] = []  # Imports rise to the top of these, but not above code that may prepare for them.
     for piece in pieces:
-        texts.append(piece if isinstance(piece, str) else piece.write(namespace))
+        if not isinstance(piece, str):
+            run.append(piece.write(namespace))
+        elif isinstance(piece, Inert) or not piece.strip("\n"):
+            run.append(piece)
+        else:
+            texts += [*_below_imports(run, namespace), piece]
+            run = []
         if isinstance(piece, str):
-            namespace.pass_code(piece)
-    return texts
+            surroundings.pass_text(piece)
+        elif piece.sets_path or piece.calls_code:
+            texts += _below_imports(run, namespace)
+            run = []
+    return texts + _below_imports(run, namespace)
+
+
+def _below_imports(run: list[str], namespace: Namespace) -> list[str]:
+    imports = namespace.take_imports() if run else ""
+    first = next((position for position, text in enumerate(run) if text.strip()), len(run))
+    return (
+        [*run[:first], imports + gap_after_imports("".join(run[first : first + 1])), *run[first:]] if imports else run
+    )
 
 
 def ended(texts: Sequence[str]) -> list[str]:

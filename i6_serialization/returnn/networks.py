@@ -44,7 +44,8 @@ def network_files(stages: Mapping[int, Any], *, sort_dicts: bool) -> dict[str, s
         if isinstance(network, dict):
             statement = assignment("network", unshared(network))
             statement.step = f"staged_network_dict[{epoch}]"
-            network = write([statement], Namespace(["network"]), sort_dicts=sort_dicts, as_upstream=True)
+            namespace = Namespace(["network"])
+            network = namespace.with_imports(write([statement], namespace, sort_dicts=sort_dicts, as_upstream=True))
         files[os.path.join("networks", f"network_{epoch:d}.py")] = network
     files[os.path.join("networks", "__init__.py")] = _index([int(epoch) for epoch in stages])
     return files
