@@ -10,10 +10,11 @@ from attrs import define, field
 from i6_serialization.emit.writer import assignment, write
 from i6_serialization.errors import ArgumentError
 from i6_serialization.hashing.view import Viewer
-from i6_serialization.objects.base import Composable, SerializerObject
+from i6_serialization.objects.base import Composable, SerializerObject, opaque
 from i6_serialization.objects.pieces import Deferred, Destination, Piece
 
 
+@opaque
 @define(slots=False, eq=False, repr=False)
 class Assign(Composable, SerializerObject):
     """Write any value as ``name = ...``, with its imports, as `to_python` does.

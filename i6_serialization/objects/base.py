@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import reprlib
-from typing import Any
+from typing import Any, TypeVar
 
 from i6_serialization.delayed.binding import DelayedBase
 from i6_serialization.delayed.carrier import Carrier
@@ -11,6 +11,8 @@ from i6_serialization.delayed.inputs import is_path
 from i6_serialization.errors import LimitError, UnstableHashError
 from i6_serialization.hashing.protocol import HashedAs
 from i6_serialization.objects.pieces import Destination, Piece, destination_of_get, ended, texts_of
+
+T = TypeVar("T")
 
 
 class _Repr(reprlib.Repr):
@@ -48,6 +50,12 @@ def _public_attributes(obj: Any) -> dict[str, Any]:
 def readable(obj: Any) -> str:
     """Return ``obj`` as a call with its attributes."""
     return _Repr().call(obj, 6)
+
+
+def opaque(cls: type[T]) -> type[T]:
+    """Hide that attrs made ``cls``: i6_core and recipes walk configs with dm-tree, which takes such objects apart."""
+    del cls.__attrs_attrs__  # type: ignore[attr-defined]
+    return cls
 
 
 class CodeObject(DelayedBase):

@@ -13,10 +13,11 @@ from i6_serialization.emit.upstream import call_form
 from i6_serialization.emit.writer import write
 from i6_serialization.errors import ArgumentError
 from i6_serialization.hashing.protocol import NotHashed
-from i6_serialization.objects.base import Composable, SerializerObject
+from i6_serialization.objects.base import Composable, SerializerObject, opaque
 from i6_serialization.objects.pieces import Deferred, Destination, Piece
 
 
+@opaque
 @define(slots=False, eq=False, repr=False)
 class Call(Composable, SerializerObject):
     """Call ``callable_name`` with ``(keyword, value)`` pairs. A string value is code; any other is written as a value.

@@ -12,7 +12,7 @@ from i6_serialization.delayed.carrier import Carrier
 from i6_serialization.delayed.resolve import get_for_writing
 from i6_serialization.errors import SerializationError
 from i6_serialization.hashing.protocol import HashedAs
-from i6_serialization.objects.base import SerializerObject, _NonhashedSerializerObject
+from i6_serialization.objects.base import SerializerObject, _NonhashedSerializerObject, opaque
 
 
 def _read(filename: Any, encoding: str) -> str:
@@ -32,6 +32,7 @@ def _read(filename: Any, encoding: str) -> str:
     return text
 
 
+@opaque
 @define(slots=False, eq=False, repr=False)
 class NonhashedCode(Carrier, _NonhashedSerializerObject):
     """Text that stays out of the hash. A delayed ``code`` is resolved, so a `Path` gives its name."""
@@ -43,6 +44,7 @@ class NonhashedCode(Carrier, _NonhashedSerializerObject):
         return str(get_for_writing(self.code))
 
 
+@opaque
 @define(slots=False, eq=False, repr=False)
 class NonhashedCodeFromFile(_NonhashedSerializerObject):
     """The text of a UTF-8 file, gzipped or not. Neither its name nor its content is hashed."""
@@ -54,6 +56,7 @@ class NonhashedCodeFromFile(_NonhashedSerializerObject):
         return _read(self.filename, "utf-8-sig")
 
 
+@opaque
 @define(slots=False, eq=False, repr=False)
 class CodeFromFile(HashedAs, SerializerObject):
     """The text of a UTF-8 file, gzipped or not. It hashes as ``filename`` or, on request, as its content."""
@@ -73,6 +76,7 @@ class CodeFromFile(HashedAs, SerializerObject):
         return {"filename": self.filename} if self.hash_full_content else {}
 
 
+@opaque
 @define(slots=False, eq=False, repr=False)
 class ExplicitHash(HashedAs, Carrier, SerializerObject):
     """No text; it hashes as ``hash``. Use it to tell apart experiments whose difference lies in unhashed code."""

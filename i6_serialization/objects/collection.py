@@ -9,10 +9,11 @@ from attrs import define
 
 from i6_serialization.errors import ArgumentError
 from i6_serialization.hashing.protocol import NotHashed
-from i6_serialization.objects.base import CodeObject, Composable
+from i6_serialization.objects.base import CodeObject, Composable, opaque
 from i6_serialization.objects.pieces import Destination, Piece, pieces_of
 
 
+@opaque
 @define(slots=False, eq=False, repr=False)
 class Collection(Composable, CodeObject):
     """The texts of ``serializer_objects`` in order. Those whose ``use_for_hash`` is false stay out of the hash.

@@ -17,7 +17,7 @@ from i6_serialization.emit.writer import assignment, write
 from i6_serialization.errors import ArgumentError, SourceError
 from i6_serialization.hashing.encode import short_hash
 from i6_serialization.hashing.steering import old_name
-from i6_serialization.objects.base import Composable, SerializerObject
+from i6_serialization.objects.base import Composable, SerializerObject, opaque
 from i6_serialization.objects.pieces import Deferred, Destination, Piece
 from i6_serialization.source.homes import has_module, is_installed
 
@@ -31,6 +31,7 @@ else:
     _Theirs = getattr(importlib.import_module(_THEIR_MODULE), "CodeFromFunction", object)
 
 
+@opaque
 @define(slots=False, eq=False, repr=False, init=False)
 class CodeFromFunction(Composable, SerializerObject, _Theirs):
     """Define ``name`` by the source of ``func``, with the imports, constants, helpers and closed-over values it uses.

@@ -20,7 +20,7 @@ from i6_serialization.emit.writer import assignment, write, write_flat
 from i6_serialization.errors import ArgumentError
 from i6_serialization.hashing.protocol import Encoded
 from i6_serialization.hashing.steering import old_name
-from i6_serialization.objects.base import Composable, SerializerObject
+from i6_serialization.objects.base import Composable, SerializerObject, opaque
 from i6_serialization.objects.pieces import Deferred, Destination, Inert, Piece
 from i6_serialization.source.homes import look_up
 
@@ -45,6 +45,7 @@ def _locate(obj: Any) -> tuple[str, str]:
     )
 
 
+@opaque
 @define(slots=False, eq=False, repr=False, init=False)
 class Import(Composable, SerializerObject):
     """Import one object by name. The path below ``unhashed_package_root`` and the alias enter the hash.
@@ -138,6 +139,7 @@ class Import(Composable, SerializerObject):
         return shown | ({} if self.use_for_hash else {"use_for_hash": False})
 
 
+@opaque
 @define(slots=False, eq=False, repr=False, init=False)
 class PartialImport(Import):  # type: ignore[override]  # attrs makes an __attrs_init__ for each
     """Import a callable with some keyword arguments fixed. ``hashed_arguments`` enter the hash beside the path.
@@ -223,6 +225,7 @@ class CallImport(PartialImport):
     )
 
 
+@opaque
 @define(slots=False, eq=False, repr=False)
 class ExternalImport(Composable, SerializerObject):
     """Put a folder, such as a cloned repository, first on ``sys.path``. It hashes as ``import_path``."""

@@ -13,7 +13,7 @@ from i6_serialization.delayed.binding import recipe_folder
 from i6_serialization.emit.names import Namespace
 from i6_serialization.emit.writer import assignment, write, write_flat
 from i6_serialization.errors import ArgumentError
-from i6_serialization.objects.base import Composable, SerializerObject
+from i6_serialization.objects.base import Composable, SerializerObject, opaque
 from i6_serialization.objects.collection import Collection
 from i6_serialization.objects.packages import copy_packages
 from i6_serialization.objects.pieces import Deferred, Destination, Piece
@@ -24,6 +24,7 @@ _GET_MODEL = (
 )
 
 
+@opaque
 @define(slots=False, eq=False, repr=False)
 class PyTorchModel(Composable, SerializerObject):
     """Define ``get_model``, which calls an imported class with ``epoch``, ``step`` and ``model_kwargs``.
@@ -54,6 +55,7 @@ class PyTorchModel(Composable, SerializerObject):
         return {"model_class_name": self.model_class_name}
 
 
+@opaque
 @define(slots=False, eq=False, repr=False)
 class TorchCollection(Collection):
     """A `Collection`, with the same hash, that first makes the recipes importable.
@@ -62,6 +64,7 @@ class TorchCollection(Collection):
     imported from there, so that later edits do not reach a running training.
     """
 
+    serializer_objects: Any
     packages: Any = field(default=None, kw_only=True)
     make_local_package_copy: bool = field(default=False, kw_only=True)
     root_path: str = field(factory=recipe_folder, init=False)
