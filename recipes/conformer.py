@@ -12,6 +12,7 @@ from i6_models.parts.conformer import (
     ConformerMHSAV1Config,
     ConformerPositionwiseFeedForwardV1Config,
 )
+from i6_models.parts.conformer.norm import LayerNormNC
 from i6_models.parts.frontend.vgg_act import VGG4LayerActFrontendV1, VGG4LayerActFrontendV1Config
 from torch import nn
 
@@ -42,10 +43,12 @@ encoder = ConformerEncoderV1Config(
     num_layers=1,
     frontend=ModuleFactoryV1(VGG4LayerActFrontendV1, frontend),
     block_cfg=ConformerBlockV1Config(
-        ff_cfg=ConformerPositionwiseFeedForwardV1Config(DIM, 2 * DIM, dropout=0.1, activation=nn.functional.silu),
+        ff_cfg=ConformerPositionwiseFeedForwardV1Config(
+            DIM, 2 * DIM, dropout=0.1, activation=nn.Sequential(nn.SiLU(), nn.LayerNorm(2 * DIM))
+        ),
         mhsa_cfg=ConformerMHSAV1Config(DIM, num_att_heads=2, att_weights_dropout=0.1, dropout=0.1),
         conv_cfg=ConformerConvolutionV1Config(
-            DIM, kernel_size=3, dropout=0.1, activation=nn.SiLU(), norm=nn.LayerNorm(DIM)
+            DIM, kernel_size=3, dropout=0.1, activation=nn.functional.silu, norm=LayerNormNC(DIM)
         ),
     ),
 )

@@ -94,7 +94,9 @@ def _places(name: str) -> list[str]:
         spec = importlib.util.find_spec(name)
     except ValueError:
         return []
-    return [*(spec.submodule_search_locations or [spec.origin or ""])] if spec else []
+    if spec is None:
+        return []
+    return list(spec.submodule_search_locations or ([spec.origin] if spec.origin and spec.has_location else []))
 
 
 def _is_found_at(name: str, root: str) -> bool:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import re
 from collections.abc import Collection
 from typing import Any
@@ -9,7 +10,7 @@ from typing import Any
 from i6_serialization.delayed.binding import DelayedBase
 from i6_serialization.delayed.resolve import get_for_writing
 from i6_serialization.delayed.steering import Wrapper
-from i6_serialization.emit.forms import Constructor, Staged, method_call, set_item
+from i6_serialization.emit.forms import Code, Constructor, Staged, method_call, set_item
 from i6_serialization.errors import SerializationError
 from i6_serialization.hashing.encode import sis_hash_helper
 from i6_serialization.hashing.view import Viewer
@@ -21,9 +22,12 @@ CONTAINERS = frozenset({dict, list, tuple, set})
 def in_stable_order(elements: Collection[Any]) -> list[Any]:
     """Return the elements of a set in an order that is the same in every process."""
     kinds = set(map(type, elements))
-    if kinds <= {int, float, bool} and all(element == element for element in elements):
-        return list(elements)  # stable already, and upstream's text
-    return sorted(elements) if kinds in ({str}, {bytes}) else sorted(elements, key=_stable_key)
+    is_ordered = kinds in ({str}, {bytes}) or _are_numbers(elements)
+    return sorted(elements) if is_ordered else sorted(elements, key=_stable_key)
+
+
+def _are_numbers(elements: Collection[Any]) -> bool:
+    return all(type(e) in (int, bool) or (type(e) is float and math.isfinite(e)) for e in elements)
 
 
 def _stable_key(element: Any) -> tuple[str, bytes]:
@@ -80,7 +84,7 @@ def unshared(value: Any) -> Any:
         if cls is list or cls is tuple:
             return cls([v if type(v) in _SCALARS else copy(v, depth + 1) for v in obj])
         if cls is set:
-            return obj.copy()
+            return Code(repr(obj)) if obj and _are_numbers(obj) else obj.copy()  # unsorted, but the same in every run
         if isinstance(obj, DelayedBase) and not isinstance(obj, Wrapper) and not hasattr(obj, "use_for_hash"):
             return copy(get_for_writing(obj), depth + 1)
         return obj

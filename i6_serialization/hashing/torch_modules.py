@@ -1,6 +1,7 @@
 """How an ``nn.Module`` was built, and which of its weights count. The text and the hash of `Assign` both ask here.
 
-Only the constructors of ``torch.nn`` are ever called, to compare the module with a fresh twin.
+To compare a module with a fresh twin, only constructors of ``torch.nn`` are called, and ones that merely forward
+to them: any other might load files, and whether that works must not decide a hash.
 """
 
 from __future__ import annotations
@@ -123,14 +124,17 @@ def _as_assembly(module: Any) -> Construction:
 
 def _as_call(module: Any, with_weights: bool) -> Construction | None:
     cls = type(module)
-    construction = _guess_arguments(module) if cls.__module__.startswith("torch.nn.modules.") else None
+    layer = _torch_layer(cls)
+    construction = _guess_arguments(module, layer) if layer else None
+    if construction and layer and cls.__init__ is not layer.__init__:
+        construction = _for_subclass(construction, cls)
     if construction is None:
         return None
     try:
         twin, other_twin = _fresh_twins(cls, construction.arguments or {})
     except Exception:  # the guess was wrong
         return None
-    if _outline(module) != _outline(twin):
+    if _outline(module) != _outline(twin) or (cls is not layer and vars(module).keys() != vars(twin).keys()):
         return None
     fresh = _settings(twin)
     construction.attributes = {n: v for n, v in _settings(module).items() if not _equal(v, fresh.get(n, _MISSING))}
@@ -141,13 +145,34 @@ def _as_call(module: Any, with_weights: bool) -> Construction | None:
     return construction
 
 
-def _guess_arguments(module: Any) -> Construction | None:
+def _torch_layer(cls: type) -> Any:
+    """Return the class of ``torch.nn`` that builds ``cls``, if the classes between do no more than call it."""
+    for base in cls.__mro__:
+        if base.__module__.startswith("torch.nn.modules."):
+            return base
+        names = getattr(getattr(vars(base).get("__init__"), "__code__", None), "co_names", None)
+        if "__init__" in vars(base) and (names is None or not {"super", "__init__", base.__name__}.issuperset(names)):
+            return None
+    return None
+
+
+def _for_subclass(call: Construction, cls: type) -> Construction:
+    """Give the layer's arguments the names that ``cls`` has for them, as in ``LayerNormNC(channels)``."""
+    import inspect
+
+    given = call.arguments or {}
+    parameters = [p for p in inspect.signature(cls).parameters.values() if p.kind is p.POSITIONAL_OR_KEYWORD]
+    renamed = {p.name: value for p, value in zip(parameters[: call.positional], given.values(), strict=False)}
+    return Construction(renamed | dict(list(given.items())[len(renamed) :]), call.positional)
+
+
+def _guess_arguments(module: Any, layer: type) -> Construction | None:
     """Read the constructor's arguments from the attributes of the same names."""
     import inspect
 
     torch = sys.modules["torch"]
     known = {**module._buffers, **_settings(module)}
-    signature = inspect.signature(torch.nn.RNNBase if isinstance(module, torch.nn.RNNBase) else type(module))
+    signature = inspect.signature(torch.nn.RNNBase if isinstance(module, torch.nn.RNNBase) else layer)
     parameters = [p for p in signature.parameters.values() if p.kind in (p.POSITIONAL_OR_KEYWORD, p.KEYWORD_ONLY)]
     if isinstance(module, torch.nn.RNNBase):  # its subclasses take (*args, **kwargs), and supply the mode
         parameters = [

@@ -52,7 +52,7 @@ def _steps(way: list[Any]) -> Iterable[str]:
         is_container = isinstance(outer, dict | list | tuple)
         entries = outer.items() if isinstance(outer, dict) else enumerate(outer) if is_container else ()
         if not is_container and not isinstance(outer, set | frozenset):
-            entries = () if hasattr(outer, "_hashed_value") else getattr(outer, "__dict__", {}).items()
+            entries = () if hasattr(outer, "_wraps_a_value") else getattr(outer, "__dict__", {}).items()
             owner = outer
         key = next((key for key, value in entries if value is inner), outer)
         if key is outer:

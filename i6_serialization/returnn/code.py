@@ -57,6 +57,15 @@ def _source(part: Any, where: str) -> str:
         raise SourceError(f"{where}: no source for {part.__qualname__} ({error}); define it in a file.") from None
 
 
+def _pasted(definition: Any, where: str) -> str:
+    from i6_serialization.source.definition import dedent, definition_of
+
+    try:
+        return dedent(_source(definition, where))
+    except SourceError:  # a local function that was pickled to a worker has only the source that came with it
+        return definition_of(definition).text
+
+
 def code_pieces(code: Any, where: str, destination: Destination) -> list[Piece]:
     """Return the pieces of a prolog or epilog. Functions and classes are pasted, and so use the config's names."""
     pieces: list[Piece] = []
@@ -71,11 +80,7 @@ def code_pieces(code: Any, where: str, destination: Destination) -> list[Piece]:
                     f'{where} holds a lambda without a name; put it in a dict, as in {{"f": lambda: 0}}.'
                 )
             pieces += pieces_of(Assign(key, part), destination)
-        elif (text := _source(part, where)) and text is not part and text[0].isspace():
-            from i6_serialization.source.definition import dedent
-
-            pieces.append(dedent(text))
         else:
-            pieces.append(text)
+            pieces.append(_pasted(part, where) if callable(part) else _source(part, where))
         pieces.append("\n")
     return pieces

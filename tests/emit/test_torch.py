@@ -27,6 +27,16 @@ class Block(nn.Module):
         return x * self.scale + self.offset
 
 
+class ChannelNorm(nn.LayerNorm):
+    def __init__(self, channels):
+        super().__init__(channels)
+
+
+class Square(nn.Module):
+    def forward(self, x):
+        return x * x
+
+
 def expression(value):
     return to_python({"x": value}).rpartition("\nx = ")[2].strip()
 
@@ -79,6 +89,13 @@ def test_tensors(value):
 )
 def test_short_constructor_calls(text):
     assert expression(eval(text, {"torch": torch, "Size": torch.Size, **vars(nn)})) == text
+
+
+def test_subclasses_that_only_forward_to_torch():
+    assert expression([ChannelNorm(8), Square()]) == "[ChannelNorm(8), Square()]"
+    changed = Square()
+    changed._note = 1
+    assert round_trip(changed)._note == 1
 
 
 def test_names_come_from_their_public_home():

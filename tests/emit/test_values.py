@@ -151,7 +151,8 @@ def test_the_text_is_the_same_under_any_hash_seed():
     code = """
         from i6_serialization import to_python
         from tests.emit import models
-        sets = [set("abcdefg"), {None, "a", 1.5, ("b", 1), frozenset("xyz")}, models.Tags("abcdefg"), set(models.Permission)]
+        sets = [set("abcdefg"), {None, "a", 1.5, ("b", 1), frozenset("xyz")}, models.Tags("abcdefg")]
+        sets.append(set(models.Permission))
         print(to_python({"x": [*sets, {models.Plain(n=n) for n in range(6)}]}))
     """
     assert len({run_code(code, PYTHONHASHSEED=seed) for seed in "123"}) == 1

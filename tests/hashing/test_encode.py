@@ -39,12 +39,13 @@ def test_the_short_cuts_and_the_loop_follow_the_rules(value):
 @pytest.mark.reference
 def test_random_values_hash_as_in_sisyphus():
     code = """
-        from hypothesis import given, settings, HealthCheck
+        from hypothesis import given, settings
+        import tests.conftest
         from sisyphus import hash as theirs
         import i6_serialization as ours
         from tests.hashing.values import VALUES, nested
 
-        @settings(max_examples=500, derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck))
+        @settings(settings.get_profile("seeded"), max_examples=500)
         @given(VALUES)
         def compare(value):
             assert ours.sis_hash_helper(value) == theirs.sis_hash_helper(value)
@@ -63,9 +64,10 @@ def test_values_of_libraries_hash_as_in_sisyphus():
         from returnn.tensor import Dim, batch_dim
         from sisyphus import hash as theirs
         import i6_serialization as ours
-        values = [torch.nn.SiLU(), torch.nn.LSTM(2, 2).weight_ih_l0, torch.nn.Conv1d(1, 1, 1), torch.ones(2), torch.Size([1])]
+        values = [torch.nn.SiLU(), torch.nn.Linear(2, 2).weight, torch.nn.Conv1d(1, 1, 1), torch.ones(2)]
+        values += [torch.Size([1]), types.SimpleNamespace(a=1)]
         values += [torch.nn.functional.gelu, numpy.float64(1), numpy.dtype("f4"), Dim(3, name="a"), batch_dim]
-        values += [datetime.timedelta(1), re.compile("a"), uuid.UUID(int=1), ValueError("a"), types.SimpleNamespace(a=1)]
+        values += [datetime.timedelta(1), re.compile("a"), uuid.UUID(int=1), ValueError("a")]
         print([ours.sis_hash_helper(value) == theirs.sis_hash_helper(value) for value in values].count(True))
     """
     assert run_code(code, reference=True) == "15\n"
@@ -81,7 +83,7 @@ def test_where_sisyphus_raises_the_hash_is_stable():
     values += [decimal.Decimal("1.00"), collections.deque([1]), collections.deque([1], 2), bytearray(b"a"), ...]
     values += [models.Sizes([1]), models.Tags("abc"), datetime.time(1, tzinfo=datetime.timezone.utc)]
     assert len(set(short_hashes(values))) == len(values)
-    assert short_hash(values) == "PIN1"
+    assert short_hash(values) == "JXWPlY26tILK"
 
 
 def test_arrays_hash_by_type_shape_and_data():
@@ -90,7 +92,7 @@ def test_arrays_hash_by_type_shape_and_data():
     values = [table, table + 1, table.reshape(3, 2), table.view("u4"), np.float32(0.1), np.float32(0.2), np.bool_(True)]
     assert len(set(short_hashes(values))) == len(values)
     assert short_hash(np.asfortranarray(table)) == short_hash(table)
-    assert short_hash(values) == "PIN2"
+    assert short_hash(values) == "YnCApT45QscA"
 
 
 def test_a_mutation_between_calls_is_seen():

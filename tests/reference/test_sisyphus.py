@@ -17,6 +17,7 @@ SETTINGS = """
         globals()[_name] = 0
     WAIT_PERIOD_BETWEEN_CHECKS = 0.5
     SIS_COMMAND = [os.sys.executable, "-m", "sisyphus"]
+    USE_VERBOSE_TRACEBACK = False
     CLEANUP_ENVIRONMENT = False
     JOB_AUTO_CLEANUP = False
 """
@@ -72,8 +73,8 @@ ANY_VALUE = """
         return shifted
 
     def values(size):
-        job = VocabJob(size)
-        return Data(numpy.arange(3), datetime.date(2026, 1, 2), torch.float16, make(VocabJob(-size).out_size), job.out_file)
+        closure, file = make(VocabJob(-size).out_size), VocabJob(size).out_file
+        return Data(numpy.arange(3), datetime.date(2026, 1, 2), torch.float16, closure, file)
 
     config = ReturnnConfig({"a": values(1)}, python_epilog=[Collection([Assign("b", values(2))])])
 
@@ -85,7 +86,8 @@ ANY_VALUE = """
 @pytest.mark.slow
 def test_a_job_writes_any_value_after_the_jobs_that_it_needs(setup):
     pytest.importorskip("torch")
-    data = "import dataclasses\nData = dataclasses.make_dataclass('Data', 'array day dtype f file'.split())\nData.__module__ = __name__"
+    fields = "".join(f"    {name}: object\n" for name in ("array", "day", "dtype", "f", "file"))
+    data = f"import dataclasses\n@dataclasses.dataclass\nclass Data:\n{fields}"
     write_files(setup / "recipe", {"lab/__init__.py": "", "lab/exp.py": ANY_VALUE, "lab/values.py": data})
     run_manager(setup, "lab.exp.py")
     report = "for d in a, b: print(d.array, d.day, d.dtype, d.f(-5), open(d.file).read())"
@@ -102,23 +104,25 @@ PRELUDE = """
         import types
         import i6_serialization as ours
         from i6_core import serialization as core
-        from i6_core.returnn import config as core_config, ReturnnTrainingJob, WriteReturnnConfigJob, PtCheckpoint, Checkpoint
+        from i6_core.returnn import config as core_config, ReturnnTrainingJob, WriteReturnnConfigJob
         from i6_experiments.common.setups.returnn_pytorch import serialization as pytorch
         from sisyphus import tk
         from tests.emit import models
         from tests.support import execute
-        theirs = types.SimpleNamespace(**{**vars(core), **vars(core_config)}, PyTorchModel=pytorch.PyTorchModel, TorchCollection=pytorch.Collection)
+        theirs = types.SimpleNamespace(**{**vars(core), **vars(core_config)})
+        theirs.PyTorchModel, theirs.TorchCollection = pytorch.PyTorchModel, pytorch.Collection
 
         def output(n):
             return WriteReturnnConfigJob(theirs.ReturnnConfig({"n": n})).out_returnn_config_file
 
         def members(api):
             arguments = dict(code_object_path=models.keywords, unhashed_package_root="tests")
+            arguments.update(hashed_arguments={"a": [output(2)]}, unhashed_arguments={"b": output(3) + ".gz"})
             return [
                 api.NonhashedCode("import sys\\n"),
                 api.ExternalImport(output(1)),
                 api.Import(models.Config, import_as="Net"),
-                api.CallImport(**arguments, hashed_arguments={"a": [output(2)]}, unhashed_arguments={"b": output(3) + ".gz"}),
+                api.CallImport(**arguments),
                 api.PyTorchModel("Net", {"first": {"x": output(4)}}),
                 api.CodeFromFunction("f", models.scale),
                 api.ExplicitHash(models.Config(output(5))),
@@ -135,7 +139,8 @@ def test_job_ids_and_inputs_are_upstreams_in_every_mixture():
         for outer, middle, inner in itertools.product([theirs, ours], repeat=3):
             sisyphus.job.created_jobs.clear()
             epilog = [middle.TorchCollection(members(inner))]
-            config = outer.ReturnnConfig({"backend": "torch", "c": outer.CodeWrapper("1")}, {"p": output(7)}, python_epilog=epilog)
+            options = {"backend": "torch", "c": outer.CodeWrapper("1")}
+            config = outer.ReturnnConfig(options, {"p": output(7)}, python_epilog=epilog)
             exe = tk.Path("/python")
             jobs = WriteReturnnConfigJob(config), ReturnnTrainingJob(config, returnn_python_exe=exe, returnn_root=exe)
             assert all(job._sis_inputs >= set(map(output, range(1, 8))) for job in jobs)
@@ -150,9 +155,10 @@ def test_job_ids_and_inputs_are_upstreams_in_every_mixture():
 def test_upstreams_objects_as_values():
     pytest.importorskip("torch")
     code = """
+        from i6_core.returnn import Checkpoint, PtCheckpoint
         values = [PtCheckpoint(tk.Path("/it's.pt")), Checkpoint(tk.Path("/e.1.index")), theirs.Import("math.sqrt")]
         print(execute(ours.ReturnnConfigV2({"x": values}).text())["x"])
-        print(ours.short_hash(ours.ReturnnConfigV2({"x": values})) == ours.short_hash(theirs.ReturnnConfigV2({"x": values})))
+        print(len({ours.short_hash(api.ReturnnConfigV2({"x": values})) for api in (ours, theirs)}) == 1)
     """
     assert run_code(PRELUDE + code, reference=True) == """["/it's.pt", '/e.1', <built-in function sqrt>]\nTrue\n"""
 

@@ -23,4 +23,4 @@ def test_the_conformer_is_one_nested_call():
 
     statements = [ast.unparse(node) for node in ast.parse(config.text()).body if isinstance(node, ast.Assign)]
     (call,) = [statement for statement in statements if "Config(" in statement]
-    assert "activation=SiLU(), norm=LayerNorm(16)" in call and "activation=torch.nn.functional.silu" in call
+    assert "Sequential(SiLU(), LayerNorm(32))" in call and "torch.nn.functional.silu, norm=LayerNormNC(16)" in call
