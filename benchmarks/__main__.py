@@ -1,0 +1,12 @@
+"""python -m benchmarks [PART...]"""
+
+import subprocess
+import sys
+
+PARTS = ("hashing", "text", "start_up", "scaling", "cache", "sweeps")
+
+if __name__ == "__main__":
+    for part in sys.argv[1:] or PARTS:
+        print(f"\n== {part}", flush=True)
+        # Each in its own process, so that none inherits another's imports and garbage.
+        subprocess.run([sys.executable, "-m", f"benchmarks.{part}"], check=True)
