@@ -7,6 +7,7 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from i6_serialization.analysis.check import check as check
     from i6_serialization.cache.context import FuncCallContext as FuncCallContext
     from i6_serialization.cache.decorator import DecoratorCheckpoint as DecoratorCheckpoint
     from i6_serialization.cache.decorator import checkpoint as checkpoint
@@ -195,6 +196,7 @@ _NAMES_BY_MODULE = {
     "run.executor": "Executor",
     "run.packing": "cloudpickle_register serialize_funct",
     "run.errors": "CodeChangedWarning IgnoredResourceWarning JobFailedError",
+    "analysis.check": "check",
 }
 _MODULE_OF = {name: module for module, names in _NAMES_BY_MODULE.items() for name in names.split()}
 
