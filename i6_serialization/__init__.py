@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from i6_serialization.analysis.check import check as check
+    from i6_serialization.analysis.checks.problems import Problem as Problem
     from i6_serialization.cache.context import FuncCallContext as FuncCallContext
     from i6_serialization.cache.decorator import DecoratorCheckpoint as DecoratorCheckpoint
     from i6_serialization.cache.decorator import checkpoint as checkpoint
@@ -197,6 +198,7 @@ _NAMES_BY_MODULE = {
     "run.packing": "cloudpickle_register serialize_funct",
     "run.errors": "CodeChangedWarning IgnoredResourceWarning JobFailedError",
     "analysis.check": "check",
+    "analysis.checks.problems": "Problem",
 }
 _MODULE_OF = {name: module for module, names in _NAMES_BY_MODULE.items() for name in names.split()}
 
