@@ -1,0 +1,1 @@
+"""Seeing into a hash and guarding it: explain, diff, check and lock."""

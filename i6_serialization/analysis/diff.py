@@ -1,0 +1,61 @@
+"""Why two values have different hashes."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from attrs import frozen
+
+from i6_serialization.analysis.capture import Capture
+from i6_serialization.analysis.changes import Change, listed
+from i6_serialization.analysis.compare import Comparison
+from i6_serialization.analysis.snapshot import Snapshot
+
+
+@frozen(kw_only=True, repr=False)
+class Diff:
+    """Two hashes, and the changes between their values; the hashed ones come first."""
+
+    old_hash: str
+    new_hash: str
+    changes: list[Change]
+
+    @property
+    def same_hash(self) -> bool:
+        """Whether the new value would reuse the old one's results."""
+        return self.old_hash == self.new_hash
+
+    def text(self, most: int | None = None) -> str:
+        """Return the hashes and the changes, with at ``most`` so many hashed and unhashed ones."""
+        head = f"same hash: {self.old_hash}" if self.same_hash else f"other hash: {self.old_hash} -> {self.new_hash}"
+        lines = [head, *listed([change for change in self.changes if change.hashed], most)]
+        if unhashed := [change for change in self.changes if not change.hashed]:
+            lines += ["not hashed:", *listed(unhashed, most)]
+        return "\n".join(lines)
+
+    def as_json(self) -> dict[str, Any]:
+        """Return the diff as plain data."""
+        changes = [change.as_json() for change in self.changes]
+        return {"same_hash": self.same_hash, "old_hash": self.old_hash, "new_hash": self.new_hash, "changes": changes}
+
+    def __repr__(self) -> str:
+        return self.text(most=50)
+
+
+def diff(old: Any, new: Any) -> Diff:
+    """Return the smallest changes from ``old`` to ``new``. If the hashes differ, at least one of them is hashed.
+
+    >>> diff({"dims": [8, 16], "scale": 1}, {"dims": [4, 8, 16], "scale": 1.0}).changes
+    [<Change ["dims"][0]: (absent) -> 4>, <Change ["scale"]: 1 -> 1.0>]
+    """
+    first, second = Capture(portable=False), Capture(portable=False)
+    first.add("old", old)
+    second.add("new", new)
+    return diff_of(first.snapshot, second.snapshot)
+
+
+def diff_of(old: Snapshot, new: Snapshot) -> Diff:
+    """Compare two snapshots of one value each."""
+    (before,), (after,) = old.configs.values(), new.configs.values()
+    changes = Comparison(old.jobs, new.jobs).changes(before, after)
+    return Diff(old_hash=before.hash, new_hash=after.hash, changes=changes)

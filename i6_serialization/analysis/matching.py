@@ -1,0 +1,135 @@
+"""Pairs the entries of two snapshots, also jobs whose ids have changed, and tells causes from what follows."""
+
+from __future__ import annotations
+
+import collections
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from i6_serialization.analysis.changes import Change
+from i6_serialization.analysis.compare import Comparison
+from i6_serialization.analysis.snapshot import Node, Snapshot, job_name
+
+_JOB_HASH = re.compile(r"(?<=\w)\.[0-9A-Za-z]{12}(?=/)")
+_MOST_CANDIDATES = 10
+
+
+class Pair(NamedTuple):
+    """A config's name twice, or a job's old and new id."""
+
+    is_job: bool
+    old: str
+    new: str
+
+
+class Outcome(NamedTuple):
+    """How an entry differs."""
+
+    is_same_hash: bool
+    changes: list[Change]  # without those that only pass on another job's new id
+    follows: list[Pair]
+
+
+class Matching:
+    """Jobs are paired by id, by alias or output name, by their place among a paired job's inputs, or by likeness."""
+
+    def __init__(self, old: Snapshot, new: Snapshot, *, is_partial: bool) -> None:
+        self._old, self._new = old, new
+        self._comparison = Comparison({}, {})
+        self.outcomes: dict[Pair, Outcome] = {}
+        self.old_paired: set[str] = set()
+        self.new_paired: set[str] = set()
+        for name in new.configs.keys() & old.configs.keys():
+            self._add(Pair(False, name, name))
+        for job_id in new.jobs.keys() & old.jobs.keys():
+            self._add(Pair(True, job_id, job_id))
+        for pair in self._by_name():
+            self._add(pair)
+        if not is_partial:
+            self._add_by_likeness()
+
+    def _add(self, first: Pair) -> None:
+        pending = [first]
+        while pending:
+            pair = pending.pop()
+            if pair in self.outcomes:
+                continue
+            if pair.is_job:
+                self.old_paired.add(pair.old)
+                self.new_paired.add(pair.new)
+            self.outcomes[pair] = self._outcome(pair)
+            pending += self.outcomes[pair].follows
+
+    def _outcome(self, pair: Pair) -> Outcome:
+        old, new = (self._old.jobs, self._new.jobs) if pair.is_job else (self._old.configs, self._new.configs)
+        before, after = old[pair.old], new[pair.new]
+        changes, follows = [], []
+        for change in self._comparison.changes(before, after):
+            if not (inputs := self._same_input(change)):
+                changes.append(change)
+            elif change.hashed:
+                follows.append(inputs)
+        if follows:  # a path that was formatted into a string follows its job too
+            changes = [change for change in changes if not _differs_in_ids_only(change)]
+        return Outcome(before.hash == after.hash, changes, follows)
+
+    def _same_input(self, change: Change) -> Pair | None:
+        """Return the jobs if the change is from a job to its own successor, rather than to another job."""
+        if not (change.before and change.after and change.before.kind == change.after.kind == "job"):
+            return None
+        old, new = change.before.label, change.after.label
+        if old not in self._old.jobs or new not in self._new.jobs or (old in self._new.jobs and new in self._old.jobs):
+            return None
+        return Pair(True, old, new) if _class_name(old) == _class_name(new) else None
+
+    def _by_name(self) -> Iterator[Pair]:
+        holders: dict[str, tuple[set[str], set[str]]] = collections.defaultdict(lambda: (set(), set()))
+        for side, snapshot in enumerate((self._old, self._new)):
+            for job_id, names in snapshot.graph.items():
+                for name in names:
+                    holders[name][side].add(job_id)
+        for old, new in holders.values():
+            if len(old - new) == len(new - old) == 1:
+                yield Pair(True, *(old - new), *(new - old))
+
+    def _add_by_likeness(self) -> None:
+        """Pair what is left, as when an alias holds the very value that changed."""
+        candidates: dict[str, dict[str, None]] = collections.defaultdict(dict)
+        for job_id in sorted(self._new.graph.keys() - self.new_paired):
+            candidates[_class_name(job_id)][job_id] = None
+        for job_id in sorted(self._old.graph.keys() - self.old_paired):
+            if job_id in self.old_paired:
+                continue
+            free = candidates[_class_name(job_id)]
+            near: list[str] = []
+            taken = []
+            for candidate in free:
+                (taken if candidate in self.new_paired else near).append(candidate)
+                if len(near) == _MOST_CANDIDATES:
+                    break
+            for candidate in taken:
+                del free[candidate]
+            if near:
+                best = min((Pair(True, job_id, candidate) for candidate in near), key=self._distance)
+                if self._distance(best)[0] <= _most_changes(self._old.jobs[job_id]):
+                    self._add(best)
+
+    def _distance(self, pair: Pair) -> tuple[int, int]:
+        _, changes, follows = self._outcome(pair)
+        return sum(change.hashed for change in changes), sum(each not in self.outcomes for each in follows)
+
+
+def _most_changes(job: Node) -> int:
+    return max(1, len(job.edges) // 2)
+
+
+def _class_name(job_id: str) -> str:
+    return job_name(job_id).partition(".")[0]
+
+
+def _differs_in_ids_only(change: Change) -> bool:
+    before, after = change.before, change.after
+    if not (before and after and before.kind == after.kind == "literal" and before.label != after.label):
+        return False
+    return _JOB_HASH.sub("", before.label) == _JOB_HASH.sub("", after.label)

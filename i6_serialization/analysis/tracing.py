@@ -1,0 +1,48 @@
+"""Finds what foreign code hashes, by watching it call ``sis_hash_helper``."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Callable
+from types import FrameType
+from typing import Any, NamedTuple
+
+from i6_serialization.hashing.encode import Encoder
+
+
+class Hashed(NamedTuple):
+    """A value that was hashed, and the bytes that it gave."""
+
+    value: Any
+    encoding: bytes
+
+
+def hashed_during(function: Callable[[], Any]) -> tuple[Any, list[Hashed]]:
+    """Call ``function``; return its result, and its outermost calls of Sisyphus's hasher or ours. Per thread."""
+    theirs = getattr(sys.modules.get("sisyphus.hash"), "sis_hash_helper", None)
+    ours_code, theirs_code = Encoder.encode.__code__, getattr(theirs, "__code__", None)
+    calls: list[Hashed] = []
+    running: list[Any] = []
+
+    def on_call(frame: FrameType, event: str, _: Any) -> Any:
+        if running or not (frame.f_code is theirs_code or frame.f_code is ours_code):
+            return None
+        running.append(frame.f_locals.get("obj"))
+        frame.f_trace_lines = False
+        return on_return
+
+    def on_return(frame: FrameType, event: str, result: Any) -> Any:
+        if event == "return":
+            value = running.pop()
+            if isinstance(result, bytes):
+                calls.append(Hashed(value, result))
+        return on_return
+
+    # Unlike a profile function, this is not called for built-ins, and that of a running tool can be put back.
+    before = sys.gettrace()
+    sys.settrace(on_call)
+    try:
+        result = function()
+    finally:
+        sys.settrace(before)
+    return result, calls

@@ -1,0 +1,54 @@
+"""``explain TARGET``: the tree of what is hashed; coloured in a terminal."""
+
+from __future__ import annotations
+
+import argparse
+import json
+import sys
+
+from i6_serialization.analysis.explain import Explanation
+from i6_serialization.analysis.snapshot import Node, Snapshot
+from i6_serialization.cli.snapshots import add_all_argument, snapshot_of
+from i6_serialization.cli.targets import add_target_arguments
+from i6_serialization.errors import TargetError
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Add the command's arguments."""
+    add_target_arguments(parser)
+    add_all_argument(parser)
+    parser.add_argument("--only", metavar="TEXT", help="explain only what has this text in its name, alias or job id")
+    parser.add_argument("--depth", type=int, metavar="N", help="fold what is deeper than N levels (default: 12)")
+    parser.add_argument("--json", action="store_true", help="print JSON, with nothing folded")
+
+
+def run(options: argparse.Namespace) -> int:
+    """Print a tree for each config, or for each job whose output is registered."""
+    snapshot, is_single = snapshot_of(options.target, options, portable=False)
+    trees = {name: Explanation(node, snapshot) for name, node in _roots(snapshot, options.only).items()}
+    if not trees:
+        raise TargetError(f"nothing in {options.target} has {options.only!r} in its name; try a shorter text.")
+    if options.json:
+        data = {name: tree.as_json(depth=options.depth) for name, tree in trees.items()}
+        print(json.dumps(data.popitem()[1] if is_single else data, indent=2))
+        return 0
+    limits = {"depth": options.most and 12 if options.depth is None else options.depth, "most": options.most}
+    for position, (name, tree) in enumerate(trees.items()):
+        if not is_single:
+            print("\n" * bool(position) + name)
+        if sys.stdout.isatty():
+            from rich.console import Console
+
+            Console().print(tree.coloured(**limits), soft_wrap=True)
+        else:
+            print(tree.text(**limits))
+    return 0
+
+
+def _roots(snapshot: Snapshot, only: str | None) -> dict[str, Node]:
+    roots = {name: node for name, node in snapshot.configs.items() if (only or "") in name}
+    for job_id, names in snapshot.graph.items():
+        title = " ".join([job_id, *(f"({name})" for name in names)])
+        if only in title if only else any(name.startswith("output ") for name in names):
+            roots[title] = Node("job", job_id)
+    return roots

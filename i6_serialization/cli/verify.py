@@ -1,0 +1,28 @@
+"""``verify TARGET``: status 1 if a locked hash has changed or vanished."""
+
+from __future__ import annotations
+
+import argparse
+import json
+
+from i6_serialization.analysis.lock_reader import read_lock
+from i6_serialization.analysis.report import Report
+from i6_serialization.cli.snapshots import add_all_argument, add_lock_file_argument, is_partial, snapshot_of
+from i6_serialization.cli.targets import add_target_arguments
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Add the command's arguments."""
+    add_target_arguments(parser)
+    add_lock_file_argument(parser)
+    add_all_argument(parser)
+    parser.add_argument("--strict", action="store_true", help="fail on warnings, and on what is not locked yet, too")
+    parser.add_argument("--json", action="store_true", help="print JSON")
+
+
+def run(options: argparse.Namespace) -> int:
+    """Print how the target differs from the lock file."""
+    locked = read_lock(options.file)
+    report = Report(locked, snapshot_of(options.target, options)[0], is_partial=is_partial(options))
+    print(json.dumps(report.as_json(), indent=2) if options.json else report.text(most=options.most))
+    return int(not report.holds or (options.strict and bool(report.warnings() or report.added or report.renamed)))
