@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from i6_serialization.analysis.check import check as check
     from i6_serialization.analysis.checks.problems import Problem as Problem
+    from i6_serialization.analysis.explain import Explanation as Explanation
+    from i6_serialization.analysis.explain import explain as explain
     from i6_serialization.cache.context import FuncCallContext as FuncCallContext
     from i6_serialization.cache.decorator import DecoratorCheckpoint as DecoratorCheckpoint
     from i6_serialization.cache.decorator import checkpoint as checkpoint
@@ -199,6 +201,7 @@ _NAMES_BY_MODULE = {
     "run.errors": "CodeChangedWarning IgnoredResourceWarning JobFailedError",
     "analysis.check": "check",
     "analysis.checks.problems": "Problem",
+    "analysis.explain": "Explanation explain",
 }
 _MODULE_OF = {name: module for module, names in _NAMES_BY_MODULE.items() for name in names.split()}
 
