@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from i6_serialization.analysis.check import check as check
     from i6_serialization.analysis.checks.problems import Problem as Problem
+    from i6_serialization.analysis.diff import Diff as Diff
+    from i6_serialization.analysis.diff import diff as diff
     from i6_serialization.analysis.explain import Explanation as Explanation
     from i6_serialization.analysis.explain import explain as explain
     from i6_serialization.cache.context import FuncCallContext as FuncCallContext
@@ -202,6 +204,7 @@ _NAMES_BY_MODULE = {
     "analysis.check": "check",
     "analysis.checks.problems": "Problem",
     "analysis.explain": "Explanation explain",
+    "analysis.diff": "Diff diff",
 }
 _MODULE_OF = {name: module for module, names in _NAMES_BY_MODULE.items() for name in names.split()}
 
