@@ -7,6 +7,8 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from i6_serialization.analysis.changes import ABSENT as ABSENT
+    from i6_serialization.analysis.changes import Change as Change
     from i6_serialization.analysis.check import check as check
     from i6_serialization.analysis.checks.problems import Problem as Problem
     from i6_serialization.analysis.diff import Diff as Diff
@@ -205,6 +207,7 @@ _NAMES_BY_MODULE = {
     "analysis.checks.problems": "Problem",
     "analysis.explain": "Explanation explain",
     "analysis.diff": "Diff diff",
+    "analysis.changes": "ABSENT Change",
 }
 _MODULE_OF = {name: module for module, names in _NAMES_BY_MODULE.items() for name in names.split()}
 
