@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from i6_serialization.analysis.diff import diff as diff
     from i6_serialization.analysis.explain import Explanation as Explanation
     from i6_serialization.analysis.explain import explain as explain
+    from i6_serialization.analysis.lock import assert_locked as assert_locked
     from i6_serialization.cache.context import FuncCallContext as FuncCallContext
     from i6_serialization.cache.decorator import DecoratorCheckpoint as DecoratorCheckpoint
     from i6_serialization.cache.decorator import checkpoint as checkpoint
@@ -208,6 +209,7 @@ _NAMES_BY_MODULE = {
     "analysis.explain": "Explanation explain",
     "analysis.diff": "Diff diff",
     "analysis.changes": "ABSENT Change",
+    "analysis.lock": "assert_locked",
 }
 _MODULE_OF = {name: module for module, names in _NAMES_BY_MODULE.items() for name in names.split()}
 
