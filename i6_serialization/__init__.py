@@ -16,6 +16,9 @@ if TYPE_CHECKING:
     from i6_serialization.analysis.explain import Explanation as Explanation
     from i6_serialization.analysis.explain import explain as explain
     from i6_serialization.analysis.lock import assert_locked as assert_locked
+    from i6_serialization.analysis.lock_errors import HashChangedError as HashChangedError
+    from i6_serialization.analysis.lock_errors import LockFileError as LockFileError
+    from i6_serialization.analysis.lock_errors import SameHashWarning as SameHashWarning
     from i6_serialization.cache.context import FuncCallContext as FuncCallContext
     from i6_serialization.cache.decorator import DecoratorCheckpoint as DecoratorCheckpoint
     from i6_serialization.cache.decorator import checkpoint as checkpoint
@@ -210,6 +213,7 @@ _NAMES_BY_MODULE = {
     "analysis.diff": "Diff diff",
     "analysis.changes": "ABSENT Change",
     "analysis.lock": "assert_locked",
+    "analysis.lock_errors": "HashChangedError LockFileError SameHashWarning",
 }
 _MODULE_OF = {name: module for module, names in _NAMES_BY_MODULE.items() for name in names.split()}
 
