@@ -53,6 +53,7 @@ def make_plan(paths: Iterable[str]) -> Plan:
     errors: list[OSError] = []
     files = list(sources.find(paths, plan.links, errors))
     plan.files = len(files)
+    plan.links = [link for link in plan.links if not upstream.is_library(location_of(link))]
     plan.failures += [(error.filename, error) for error in errors]
     survey = _Survey()
     candidates = []

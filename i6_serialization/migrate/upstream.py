@@ -18,7 +18,7 @@ SNIPPETS = (
 _BUILDERS = ("build_config_constructor_serializers", "build_i6_models_config_constructor_serializers")
 
 # For a class, its base. For a snippet or a function, the classes of what it gives.
-_PARENTS: dict[str, tuple[str, ...]] = {
+_SERIALIZERS: dict[str, tuple[str, ...]] = {
     "SerializerObject": (),
     "Collection": (),
     "Import": ("SerializerObject",),
@@ -33,6 +33,9 @@ _PARENTS: dict[str, tuple[str, ...]] = {
     "NonhashedCode": ("_NonhashedSerializerObject",),
     "NonhashedCodeFromFile": ("_NonhashedSerializerObject",),
     **dict.fromkeys(SNIPPETS, ("NonhashedCode",)),
+}
+_PARENTS: dict[str, tuple[str, ...]] = {
+    **_SERIALIZERS,
     "TorchCollection": (),
     "PyTorchModel": ("SerializerObject",),
     **dict.fromkeys(_BUILDERS, ("Call", "Import")),
@@ -72,7 +75,6 @@ def _names(package: str, *names: str) -> dict[str, Name]:
     return {name: Name(package, name) for name in names}
 
 
-_SERIALIZERS = [*_PARENTS][: [*_PARENTS].index("TorchCollection")]
 _CONFIGS = _names(CORE, "CodeWrapper", "ReturnnConfig", "ReturnnConfigV2")
 _MODULES = {
     "i6_core.serialization": _names(CORE, *(name for name in _SERIALIZERS if not name.startswith("_"))),
@@ -116,4 +118,4 @@ def names_in(location: Sequence[str]) -> dict[str, Name] | None:
 
 def is_library(location: Sequence[str]) -> bool:
     """Tell whether this package builds on the module, which therefore must not import it."""
-    return names_in(location) is not None or dotted_name(location).startswith(f"{CORE}.")
+    return names_in(location) is not None or dotted_name(location).partition(".")[0] == CORE

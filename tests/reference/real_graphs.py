@@ -129,7 +129,7 @@ def set_up(name, folder):
     """Make `folder` a Sisyphus folder whose default config builds the graph. Skip the test if it cannot be built."""
     graph = GRAPHS[name]
     reference = pathlib.Path(REFERENCE)
-    for package in ("flask", "h5py", "i6_models", "librosa", "returnn", "torch"):
+    for package in ("flask", "h5py", "i6_models", "librosa", "returnn", "torch", "tree"):
         if not importlib.util.find_spec(package):
             pytest.skip(f"the recipes import {package}")
     for package in graph.needs:

@@ -74,6 +74,14 @@ def test_migrating_keeps_job_ids_inputs_and_configs(tmp_path, name):
     print(f"{name}: {len(after.job_ids)} job ids and {len(new_configs)} configs kept")
 
 
+def test_the_guide_lock_migrate_verify(tmp_path):
+    set_up("ctc_aligner", tmp_path)
+    locked = run_command("lock", "config:main", cwd=tmp_path, reference=True, check=True).stdout
+    assert not migrate(tmp_path).splitlines()[-1].startswith("0 of")
+    verified = run_command("verify", "config:main", cwd=tmp_path, reference=True, check=True).stdout
+    assert re.search(r"\d+ jobs", verified)[0] == re.search(r"\d+ jobs", locked)[0]
+
+
 def test_get_serializable_config_takes_our_code_from_function_for_its_own(tmp_path):
     set_up("feedforward_lm", tmp_path)
     write_files(tmp_path, {"schedules.py": "def rate(step):\n    return 1 / step\n"})
