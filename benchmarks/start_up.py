@@ -1,8 +1,9 @@
-"""Importing the main names, stand-alone, against importing upstream's serializer. The interpreter's start is left out."""
+"""Importing the main names, stand-alone, against importing upstream's serializer, both from cached bytecode."""
 
 import os
 import subprocess
 import sys
+import tempfile
 
 from benchmarks import REFERENCE
 
@@ -19,10 +20,12 @@ def seconds(statement, **variables):
 
 def main():
     ours, theirs = [], []
-    for _ in range(15):
-        ours.append(seconds(OURS, I6_SERIALIZATION_STANDALONE="1"))
-        if REFERENCE:
-            theirs.append(seconds(THEIRS, PYTHONPATH=REFERENCE, SIS_GLOBAL_SETTINGS_FILE=""))
+    with tempfile.TemporaryDirectory() as folder:
+        cached = {"PYTHONPYCACHEPREFIX": folder, "PYTHONDONTWRITEBYTECODE": ""}
+        for _ in range(15):
+            ours.append(seconds(OURS, I6_SERIALIZATION_STANDALONE="1", **cached))
+            if REFERENCE:
+                theirs.append(seconds(THEIRS, PYTHONPATH=REFERENCE, SIS_GLOBAL_SETTINGS_FILE="", **cached))
     ratio = f"{min(theirs) / min(ours):>12.1f}x upstream (target 6x)" if theirs else ""
     print(f"{'importing the main names':<44}{min(ours) * 1000:>10.3f} ms{ratio}")
 

@@ -24,7 +24,7 @@ class ReturnnLauncherJob(Job):
 
     def run(self):
         with open(os.path.join(self.out_root, "rnn.py"), "w") as file:
-            file.write("from returnn.__main__ import main\n\nmain()\n")
+            file.write("from returnn.__main__ import main\n\nif __name__ == '__main__':\n    main()\n")
 
 
 def py():

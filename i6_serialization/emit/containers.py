@@ -15,7 +15,7 @@ from i6_serialization.errors import SerializationError
 from i6_serialization.hashing.encode import sis_hash_helper
 from i6_serialization.hashing.view import Viewer
 
-_SCALARS = frozenset({str, bytes, int, float, bool, type(None)})
+SCALARS = frozenset({str, bytes, int, float, bool, type(None)})
 CONTAINERS = frozenset({dict, list, tuple, set})
 
 
@@ -34,7 +34,7 @@ def _stable_key(element: Any) -> tuple[str, bytes]:
     try:
         return type(element).__name__, sis_hash_helper(Viewer(None).view(element))
     except SerializationError:  # in a cycle, say; its own scalars are then all there is to go by
-        scalars = {name: v for name, v in getattr(element, "__dict__", {}).items() if type(v) in _SCALARS}
+        scalars = {name: v for name, v in getattr(element, "__dict__", {}).items() if type(v) in SCALARS}
         return type(element).__name__, re.sub("0x[0-9a-f]+", "", repr(scalars or element)).encode()
 
 
@@ -54,7 +54,7 @@ def staged_container(container: Any) -> Any:
     if isinstance(container, dict):
         empty = {}
         steps = [set_item(empty, key, value) for key, value in container.items()]
-        return Staged(empty, steps, needs_hashes=not _SCALARS.issuperset(map(type, container)))
+        return Staged(empty, steps, needs_hashes=not SCALARS.issuperset(map(type, container)))
     empty = Constructor(set)
     if not container:
         return empty
@@ -80,9 +80,9 @@ def unshared(value: Any) -> Any:
         if budget < 0 or depth > 80 or hasattr(cls, "__dataclass_fields__"):
             raise _KeepSharingError
         if cls is dict:
-            return {k: v if type(v) in _SCALARS else copy(v, depth + 1) for k, v in obj.items()}
+            return {k: v if type(v) in SCALARS else copy(v, depth + 1) for k, v in obj.items()}
         if cls is list or cls is tuple:
-            return cls([v if type(v) in _SCALARS else copy(v, depth + 1) for v in obj])
+            return cls([v if type(v) in SCALARS else copy(v, depth + 1) for v in obj])
         if cls is set:
             return Code(repr(obj)) if obj and _are_numbers(obj) else obj.copy()  # unsorted, but the same in every run
         if isinstance(obj, DelayedBase) and not isinstance(obj, Wrapper) and not hasattr(obj, "use_for_hash"):

@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import itertools
 from collections.abc import Iterator
 from typing import Any
 
 from i6_serialization.emit import forms
-from i6_serialization.emit.containers import CONTAINERS, in_stable_order, staged_container, with_sorted_keys
+from i6_serialization.emit.containers import CONTAINERS, SCALARS, in_stable_order, staged_container, with_sorted_keys
 from i6_serialization.emit.forms import Context, Form, Rule, is_identifier
-from i6_serialization.emit.literals import Literals
+from i6_serialization.emit.literals import SHORT_INT, Literals
 from i6_serialization.emit.nodes import Node, Shape, path_to
 from i6_serialization.emit.registry import rule_for
 from i6_serialization.emit.upstream import repr_as_code
@@ -18,6 +17,7 @@ from i6_serialization.errors import LimitError, SerializationError
 MAX_DEPTH = 100_000
 
 _MAX_STAND_INS = 1000
+_ONLY_STR = frozenset({str})
 
 
 class _Statement(Form):
@@ -44,79 +44,85 @@ class Describer:
         self._known: dict[int, Node | str] = {}
         self._alive: list[Any] = []  # or a later object could get the id of a temporary one
         self._rules: dict[type, Rule] = {}
-        self._dict_labels: dict[str, str] = {}
-        self._keywords: set[str] = set()
+        self._strings: dict[str, str] = {}
+        self._dict_labels: dict[tuple[str, ...], list[str]] = {}
+        self._call_labels: dict[tuple[Any, ...], tuple[list[str], list[Any]] | None] = {}
 
     def statement(self, form: Any) -> Node:
         """Describe one top-level statement and all that it holds."""
-        root = Node(Shape.STATEMENT, None)
-        # The flag says that only plain containers lie above, which is as far as upstream's pprint sorts and looks.
-        frames: list[tuple[Node, Iterator[Any], bool]] = [(root, iter([form]), True)]
-        unfinished: set[Node] = set()
-        literals, known = self._literals, self._known
-        while frames:
-            node, values, is_plain = frames[-1]
+        node = root = Node(Shape.STATEMENT, None)
+        values: Iterator[Any] = iter([form])
+        is_plain = True  # only plain containers lie above, which is as far as upstream's pprint sorts and looks
+        outer: dict[Node, tuple[Iterator[Any], bool]] = {}  # the unfinished nodes around `node`
+        literals, known, strings = self._literals, self._known, self._strings
+        while True:
             items = node.items
             for value in values:
-                literal = literals.get(type(value))
-                if literal is not None and (text := literal(value)) is not None:
+                cls = type(value)
+                if cls is str:
+                    items.append(strings.get(value) or strings.setdefault(value, literals[str](value) or ""))
+                    continue
+                if cls is int and 0 <= value < SHORT_INT:
+                    items.append(f"{value}")
+                    continue
+                if cls in literals and (text := literals[cls](value)) is not None:
                     items.append(text)
                     continue
                 child, children = known.get(id(value)), None
                 if child is None:
                     try:
-                        child, children = self._open(value, is_plain)
+                        child, children = self._open(value, cls, is_plain)
                     except Exception as error:
                         raise _located(error, value, path_to(node, len(items))) from _cause(error)
-                items.append(child)
                 if isinstance(child, str):
-                    continue
-                if children is None:
+                    pass
+                elif children is None:
                     child.uses += 1
-                    self.has_cycles = self.has_cycles or child in unfinished
-                    continue
-                child.parent, child.position = node, len(items) - 1
-                if len(frames) > MAX_DEPTH:
-                    path = path_to(node, child.position)
-                    raise LimitError(
-                        f"cannot write {path}: it is nested more than {MAX_DEPTH:,} levels deep; flatten it."
-                    )
-                unfinished.add(child)
-                frames.append((child, iter(children), is_plain and (type(child.form) in CONTAINERS or node is root)))
-                break
+                    self.has_cycles = self.has_cycles or child is node or child in outer
+                else:
+                    child.parent, child.position = node, len(items)
+                    if len(outer) > MAX_DEPTH:
+                        raise _too_deep(child)
+                    items.append(child)
+                    outer[node] = values, is_plain
+                    is_plain = is_plain and (type(child.form) in CONTAINERS or node is root)
+                    node, values = child, iter(children)
+                    break
+                items.append(child)
             else:
-                frames.pop()
-                unfinished.discard(node)
                 self.nodes.append(node)
-        return root
+                if not outer:
+                    return root
+                node, (values, is_plain) = outer.popitem()
 
-    def _open(self, value: Any, is_plain: bool) -> tuple[Node | str, Any]:
+    def _open(self, value: Any, cls: type, is_plain: bool) -> tuple[Node | str, Any]:
         """Return the item for ``value`` and, if it is a new node, the values below it."""
-        chain = [value]  # a rule may answer with another value, as a delayed one does
-        item: Node | str | None
+        replaced: list[Any] = []  # a rule may answer with another value, as a delayed one does
         children = None
         while True:
-            cls = type(value)
-            if isinstance(value, Form):
-                item, children = self._open_form(value)
-                break
             if cls in CONTAINERS and id(value) not in self._context.cyclic and (value or cls is not set):
-                item, children = self._open_container(value, is_plain)
+                item, children = self._open_dict(value, is_plain) if cls is dict else self._open_elements(value, cls)
                 break
-            value = self._stand_in(value, cls, is_plain)
-            literal = self._literals.get(type(value))
-            if (item := literal(value) if literal else None) is not None:
+            if isinstance(value, Form):
+                item, children = self._open_call(value) if cls is forms.Constructor else self._open_form(value)
+                if replaced and not isinstance(item, str):
+                    item.value = replaced[-1]
                 break
-            if (item := self._known.get(id(value))) is not None:
-                break
-            chain.append(value)
-            if len(chain) > _MAX_STAND_INS:
+            replaced.append(value)
+            if len(replaced) > _MAX_STAND_INS:
                 raise SerializationError("its form is another value of the same kind, without end; correct that form.")
-        if children is not None and isinstance(item, Node):
-            item.value = chain[-2] if isinstance(value, Form) and len(chain) > 1 else value
-        for link in chain:
-            self._known[id(link)] = item
-        self._alive.append(chain)
+            value = self._stand_in(value, cls, is_plain)
+            cls = type(value)
+            if finished := (self._literals[cls](value) if cls in self._literals else None) or self._known.get(
+                id(value)
+            ):
+                item = finished
+                break
+        self._known[id(value)] = item  # a node keeps its value alive
+        if replaced or children is None:
+            self._alive += value, replaced
+            for link in replaced:
+                self._known[id(link)] = item
         return item, children
 
     def _stand_in(self, value: Any, cls: type, is_plain: bool) -> Any:
@@ -131,30 +137,33 @@ class Describer:
             return code
         return rule(value, self._context)
 
-    def _open_container(self, value: Any, is_plain: bool) -> tuple[Node | str, Any]:
-        cls = type(value)
+    def _open_elements(self, value: Any, cls: type) -> tuple[Node | str, Any]:
         if cls is list:
             return Node(Shape.LIST, value), value
         if cls is set:
             return Node(Shape.SET, value), in_stable_order(value)
-        if cls is tuple:
-            node = Node(Shape.TUPLE, value)
-            if len(value) <= 8 and all(type(element) in self._literals for element in value):
-                node.uses = -(1 << 60)  # Python shares equal constants, which means nothing: never name it for that
-            return node, value
-        keys = with_sorted_keys(value) if is_plain and self._sort_dicts else list(value)
-        labels, children = [], []
-        for key in keys:
-            label = self._dict_labels.get(key) if type(key) is str else None
-            if label is None:
-                literal = self._literals.get(type(key))
-                text = literal(key) if literal else None
-                label = "" if text is None else f"{text}: "
-                if type(key) is str:
-                    self._dict_labels[key] = label
-            labels.append(label)
-            children.append(value[key] if label else _Pair(key, value[key]))
-        return Node(Shape.DICT, value, labels, keys), children
+        node = Node(Shape.TUPLE, value)
+        if len(value) <= 8 and SCALARS.issuperset(map(type, value)):
+            node.uses = -(1 << 60)  # Python shares equal constants, which means nothing: never name it for that
+        return node, value
+
+    def _open_dict(self, mapping: dict[Any, Any], is_plain: bool) -> tuple[Node | str, Any]:
+        is_sorted = is_plain and self._sort_dicts
+        keys = tuple(with_sorted_keys(mapping) if is_sorted else mapping)
+        values = map(mapping.__getitem__, keys) if is_sorted else mapping.values()
+        if _ONLY_STR.issuperset(map(type, keys)):
+            labels = self._dict_labels.get(keys) or self._dict_labels.setdefault(keys, list(map(self._label, keys)))
+            return Node(Shape.DICT, mapping, labels, keys), values
+        labels = list(map(self._label, keys))
+        children = [
+            value if label else _Pair(key, value) for label, key, value in zip(labels, keys, values, strict=True)
+        ]
+        return Node(Shape.DICT, mapping, labels, keys), children
+
+    def _label(self, key: Any) -> str:
+        """Return the text before a dict's value; none if the key needs a node of its own."""
+        text = self._literals[type(key)](key) if type(key) in self._literals else None
+        return "" if text is None else f"{text}: "
 
     def _open_form(self, form: Form) -> tuple[Node | str, Any]:
         match form:
@@ -182,17 +191,22 @@ class Describer:
                 return Node(Shape.PAIR, form), [form.key, form.value]
         raise SerializationError("it is no known form; use Constructor(...).")
 
-    def _open_call(self, call: forms.Constructor) -> tuple[Node, Any]:
-        kwargs = call.kwargs
-        unnamed = 1 + len(call.args)
-        if not self._keywords.issuperset(kwargs):
-            self._keywords.update(filter(is_identifier, kwargs))
-        if self._keywords.issuperset(kwargs):
+    def _open_call(self, call: Any) -> tuple[Node | str, Any]:
+        kwargs, unnamed = call.kwargs, len(call.args)
+        signature = (unnamed, *kwargs)
+        if signature not in self._call_labels:
             labels = [""] * unnamed + [f"{name}=" for name in kwargs]
-            keys = [*itertools.repeat(None, unnamed), *kwargs]
-            return Node(Shape.CALL, call, labels, keys), [call.func, *call.args, *kwargs.values()]
-        node = Node(Shape.CALL, call, [""] * unnamed + ["**"], [None] * (unnamed + 1))
-        return node, [call.func, *call.args, dict(kwargs)]
+            keys = [*[None] * (1 + unnamed), *kwargs]
+            self._call_labels[signature] = (labels, keys) if all(map(is_identifier, kwargs)) else None
+        if labelled := self._call_labels[signature]:
+            return Node(Shape.CALL, call, *labelled), (call.func, *call.args, *kwargs.values())
+        node = Node(Shape.CALL, call, [""] * unnamed + ["**"], [None] * (unnamed + 2))
+        return node, (call.func, *call.args, dict(kwargs))
+
+
+def _too_deep(node: Node) -> LimitError:
+    path = path_to(node.parent, node.position)
+    return LimitError(f"cannot write {path}: it is nested more than {MAX_DEPTH:,} levels deep; flatten it.")
 
 
 def _located(error: Exception, value: Any, path: str) -> Exception:

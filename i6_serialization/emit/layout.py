@@ -2,6 +2,10 @@
 
 from __future__ import annotations
 
+from itertools import repeat
+from operator import add
+from typing import Any
+
 from i6_serialization.emit.literals import width
 
 LINE_LENGTH = 88
@@ -13,39 +17,33 @@ _TOO_WIDE = 1 << 20
 class Brackets:
     """A call or a collection. ``head`` ends in the opening bracket, and each entry follows its label."""
 
-    __slots__ = ("body", "body_width", "depth", "entries", "head", "is_collection", "labels", "needs_comma")
+    __slots__ = ("comma", "depth", "entries", "head", "labels", "text", "width")
 
-    body: str
-    body_width: int
+    text: str  # all of it on one line; empty if that is too wide for any
+    width: int
+    depth: int
 
-    def __init__(
-        self,
-        head: str,
-        entries: list[Doc],
-        labels: list[str] | None = None,
-        *,
-        is_collection: bool = False,
-        needs_comma: bool = False,
-    ) -> None:
+    def __init__(self, head: str, entries: list[Any], labels: list[str] | None = None, comma: str = "") -> None:
         self.head = head
-        self.entries = entries
+        self.entries = texts = entries
         self.labels = labels
-        self.is_collection = is_collection
-        self.needs_comma = needs_comma
+        self.comma = comma  # after the only element of a tuple
         self.depth = 1
-        # Only a short body is joined here, or deep nesting would copy the same text again and again.
         fits = len(entries) < LINE_LENGTH // 2
-        texts = []
-        for entry in entries:
-            if isinstance(entry, str):
+        if Brackets in map(type, entries):
+            texts = []
+            for entry in entries:
+                if type(entry) is Brackets:
+                    self.depth = entry.depth + 1 if entry.depth >= self.depth else self.depth
+                    entry = entry.text
+                    fits = fits and entry != ""
                 texts.append(entry)
-                continue
-            if entry.depth >= self.depth:
-                self.depth = entry.depth + 1
-            if fits := fits and entry.body_width <= LINE_LENGTH:
-                texts.append(f"{entry.head}{entry.body}{_CLOSING[entry.head[-1]]}")
-        self.body = ", ".join(map(str.__add__, labels, texts) if labels else texts) + "," * needs_comma if fits else ""
-        self.body_width = width(self.body) if fits else _TOO_WIDE
+        self.text, self.width = "", _TOO_WIDE
+        if fits:  # Only short text is kept, or deep nesting would copy the same text again and again.
+            text = f"{head}{', '.join(map(add, labels, texts) if labels else texts)}{comma}{_CLOSING[head[-1]]}"
+            columns = len(text) if text.isascii() and "\n" not in text else width(text)
+            if columns <= LINE_LENGTH + len(head):
+                self.text, self.width = text, columns
 
 
 Doc = str | Brackets
@@ -55,16 +53,15 @@ def flat(doc: Doc) -> str:
     """Return ``doc`` on one line."""
     if isinstance(doc, str):
         return doc
-    body = doc.body
-    if doc.body_width == _TOO_WIDE:
-        texts = map(flat, doc.entries)
-        body = ", ".join(map(str.__add__, doc.labels, texts) if doc.labels else texts) + "," * doc.needs_comma
-    return f"{doc.head}{body}{_CLOSING[doc.head[-1]]}"
+    if doc.text:
+        return doc.text
+    texts = map(flat, doc.entries)
+    return f"{doc.head}{', '.join(map(add, doc.labels, texts) if doc.labels else texts)}{doc.comma}{_CLOSING[doc.head[-1]]}"
 
 
 def flat_width(doc: Doc) -> int:
     """Return the columns that ``doc`` takes on one line, or a great number."""
-    return width(doc) if isinstance(doc, str) else width(doc.head) + doc.body_width + 1
+    return width(doc) if isinstance(doc, str) else doc.width
 
 
 def statement_lines(start: str, doc: Doc, end: str = "") -> list[str]:
@@ -77,32 +74,34 @@ def statement_lines(start: str, doc: Doc, end: str = "") -> list[str]:
         and width(start) < LINE_LENGTH
     ):
         return [f"{start}(", f"    {flat(doc)}", ")"]
+    if isinstance(doc, str) or width(start) + doc.width + len(end) <= LINE_LENGTH:
+        return [f"{start}{flat(doc)}{end}"]
     lines: list[str] = []
-    _add_lines(lines, "", start, doc, end)
+    _add_broken(lines, "", start, doc, end)
     return lines
 
 
-def _add_lines(lines: list[str], indent: str, start: str, doc: Doc, end: str) -> None:
-    if isinstance(doc, str):
-        lines.append(f"{indent}{start}{doc}{end}")
+def _add_broken(lines: list[str], indent: str, start: str, doc: Brackets, end: str) -> None:
+    head, entries = doc.head, doc.entries
+    closing = _CLOSING[head[-1]]
+    if not entries:
+        lines.append(f"{indent}{start}{head}{closing}{end}")
         return
-    closing = _CLOSING[doc.head[-1]]
-    opening = f"{indent}{start}{doc.head}"
-    entries = doc.entries
-    if not entries or width(opening) + doc.body_width + 1 + len(end) <= LINE_LENGTH:
-        lines.append(f"{opening}{doc.body}{closing}{end}")
-        return
-    lines.append(opening)
+    lines.append(f"{indent}{start}{head}")
     inner = indent + "    "
-    if len(inner) + doc.body_width <= LINE_LENGTH and not (doc.is_collection and len(entries) > 1):
-        lines.append(inner + doc.body)
+    is_call = len(head) > 1
+    if (is_call or len(entries) == 1) and doc.text and len(inner) + doc.width - width(head) - 1 <= LINE_LENGTH:
+        lines.append(inner + doc.text[len(head) : -1])
     else:
-        comma = "," if len(entries) > 1 or doc.needs_comma else ""
-        for label, entry in zip(doc.labels or [""] * len(entries), entries, strict=True):
-            if isinstance(entry, str):
+        comma = "," if len(entries) > 1 else doc.comma
+        room = LINE_LENGTH - len(inner) - len(comma)
+        for label, entry in zip(doc.labels or repeat(""), entries, strict=False):
+            if type(entry) is not Brackets:
                 lines.append(f"{inner}{label}{entry}{comma}")
+            elif entry.width <= room and entry.width + width(label) <= room:
+                lines.append(f"{inner}{label}{entry.text}{comma}")
             else:
-                _add_lines(lines, inner, label, entry, comma)
+                _add_broken(lines, inner, label, entry, comma)
     lines.append(f"{indent}{closing}{end}")
 
 

@@ -10,11 +10,11 @@ from typing import Any
 #: By exact type. A result of ``None`` means that the value needs a call, such as ``float("inf")``.
 Literals = dict[type, Callable[[Any], str | None]]
 
-_DECIMAL_BITS = 2000  # Python refuses to read very long decimal numbers
+SHORT_INT = 10**600  # Python may refuse to read longer decimal numbers
 
 
 def _int(number: int) -> str:
-    return repr(number) if number.bit_length() < _DECIMAL_BITS else f"{'-' * (number < 0)}0x{abs(number):X}"
+    return repr(number) if -SHORT_INT < number < SHORT_INT else f"{'-' * (number < 0)}0x{abs(number):X}"
 
 
 def _quoted(value: str | bytes) -> str:

@@ -68,10 +68,10 @@ class Namespace:
         parts = module.split(".")
         if not all(map(is_identifier, parts)):
             return f"{self.reference('importlib', 'import_module')}({AS_BLACK[str](module)}){'.' * bool(name)}{name}"
-        by_module = self._is_free(parts[0], (parts[0], "")) and _is_reachable(parts)
         by_name = bool(name) and self._is_free(name, (module, name))
         # Classes read best by their name, and functions such as `torch.nn.functional.silu` with their module.
-        if by_module and not (by_name and (name[0].isupper() or name == parts[-1] or len(module) > _SHORT_MODULE)):
+        prefers_name = by_name and (name[0].isupper() or name == parts[-1] or len(module) > _SHORT_MODULE)
+        if not prefers_name and self._is_free(parts[0], (parts[0], "")) and _is_reachable(parts):
             self._given[parts[0]] = (parts[0], "")
             self._note_import(module, "", parts[0])
             return f"{module}.{name}" if name else module

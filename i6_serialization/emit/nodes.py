@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
-import enum
+from collections.abc import Sequence
 from typing import Any
 
 from i6_serialization.emit.forms import key_step
 from i6_serialization.errors import shortened_path
 
 
-class Shape(enum.Enum):
-    """What a node's ``items`` are. An item is a node, or the finished text of a scalar."""
+class Shape:
+    """What a node's ``items`` are. An item is a node, or the finished text of a scalar.
+
+    No enum, because looking up a member of one costs as much as writing a number.
+    """
 
     LIST = "elements"
     TUPLE = "elements in parentheses"
@@ -33,12 +36,14 @@ class Node:
 
     __slots__ = ("doc", "form", "items", "keys", "labels", "name", "parent", "position", "shape", "uses", "value")
 
-    def __init__(self, shape: Shape, form: Any, labels: list[str] | None = None, keys: list[Any] | None = None) -> None:
+    def __init__(
+        self, shape: str, form: Any, labels: list[str] | None = None, keys: Sequence[Any] | None = None
+    ) -> None:
         self.shape = shape
         self.form = form
         self.value = form  # what the form stands for
         self.items: list[Node | str] = []
-        self.labels = labels  # the text before each item, such as `dropout=`
+        self.labels = labels  # the text before each element or argument, such as `dropout=`
         self.keys = keys  # the dict key or keyword of each item
         self.parent: Node | None = None  # where it was first met
         self.position = 0

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import enum
+import functools
 from collections.abc import Callable
 from typing import Any, TypeVar
 
@@ -54,12 +55,11 @@ def rule_for(cls: type) -> Rule:
         return lambda value, _: value.__python_form__()
     if issubclass(cls, enum.Enum):
         return standard.member_form
+    return _built_in_rule(cls) or fields_rule(cls) or instances.instance_form
+
+
+@functools.lru_cache(maxsize=1024)
+def _built_in_rule(cls: type) -> Rule | None:
     paths = [class_path(base) for base in cls.__mro__]
-    if paths[0] in _FOR_CLASS:
-        return _FOR_CLASS[paths[0]]
-    for path in paths:
-        if path in _FOR_SUBCLASSES:
-            return _FOR_SUBCLASSES[path]
-    if issubclass(cls, DelayedBase):
-        return upstream.delayed_form
-    return fields_rule(cls) or instances.instance_form
+    of_bases = (_FOR_SUBCLASSES[path] for path in paths if path in _FOR_SUBCLASSES)
+    return _FOR_CLASS.get(paths[0]) or next(of_bases, upstream.delayed_form if issubclass(cls, DelayedBase) else None)

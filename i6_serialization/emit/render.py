@@ -31,65 +31,62 @@ class Renderer:
         for node in nodes:  # first, so that no variable takes the name of an import
             if node.shape is Shape.REFERENCE:
                 node.doc = self._namespace.reference(node.form.module, node.form.qualname)
-            elif node.shape is Shape.STAGED:
-                start = node.items[0]
-                if isinstance(start, Node):
-                    start.uses += 1
         for node in reversed(nodes):
-            if node.shape is Shape.STAGED and isinstance(start := node.items[0], Node) and not start.name:
-                start.name = node.name
+            if node.shape is Shape.STAGED and isinstance(start := node.items[0], Node):
+                start.uses += 1
+                start.name = start.name or node.name
         for node in nodes:
-            if node.doc is None:
-                self._render(node)
+            shape = node.shape
+            if shape is not Shape.CALL and shape not in _OPENING:
+                self._render_other(node)
+                continue
+            entries = [item.doc if type(item) is Node else item for item in node.items]
+            if shape is Shape.CALL:
+                doc = Brackets(f"{self._tight(node.items[0])}(", entries[1:], node.labels)
+            else:
+                if None in entries:
+                    self._fill_in_pairs(node, entries)
+                comma = "," if shape is Shape.TUPLE and len(entries) == 1 else ""
+                doc = Brackets(_OPENING[shape], entries, node.labels, comma)
+            node.doc = doc
+            if node.name or node.uses > 1 or doc.depth > self._max_depth:
+                self._name(node)
         while self._lines and not self._lines[-1]:
             self._lines.pop()
         return self._lines
 
-    def _render(self, node: Node) -> None:
-        shape = node.shape
-        doc: Any
-        if shape is Shape.CALL:
-            arguments = [item if isinstance(item, str) else item.doc for item in node.items[1:]]
-            doc = Brackets(f"{self._tight(node.items[0])}(", arguments, node.labels and node.labels[1:])
-        elif shape in _OPENING:
-            doc = self._collection(node)
-        elif shape is Shape.STAGED:
-            node.doc = _doc(node.items[0])
-            return
+    def _fill_in_pairs(self, node: Node, entries: list[Any]) -> None:
+        for position, item in enumerate(node.items):
+            if isinstance(item, Node) and item.shape is Shape.PAIR and node.labels:
+                node.labels[position] = f"{self._tight(item.items[0], enclosed=True)}: "
+                entries[position] = _doc(item.items[1])
+
+    def _render_other(self, node: Node) -> None:
+        """Assignments and pairs are left to the statement or dict that holds them."""
+        shape, items = node.shape, node.items
+        if shape is Shape.STAGED:
+            node.doc = _doc(items[0])
         elif shape is Shape.STATEMENT:
-            self._statement(node.items[0])
-            return
+            self._statement(items[0])
         elif shape is Shape.FACTORY:
             node.doc = self._factory(node.form)
-            return
-        elif shape in (Shape.ASSIGNMENT, Shape.PAIR):
-            return  # written by the statement or dict that holds it
-        elif shape is Shape.ATTRIBUTE:
-            doc = f"{self._tight(node.items[0])}.{node.form.name}"
-        elif shape is Shape.SUBSCRIPT:
-            doc = f"{self._tight(node.items[0])}[{self._tight(node.items[1], enclosed=True)}]"
-        else:
-            doc = f" {node.form.symbol} ".join(map(self._tight, node.items))
-        node.doc = doc
-        is_constant = shape is Shape.ATTRIBUTE and getattr(node.items[0], "shape", None) is Shape.REFERENCE
-        if node.name or (node.uses > 1 and not is_constant) or getattr(doc, "depth", 0) > self._max_depth:
-            self._name(node)
-
-    def _collection(self, node: Node) -> Brackets:
-        entries = [item if isinstance(item, str) else item.doc for item in node.items]
-        labels = node.labels
-        if labels and "" in labels:
-            for position, item in enumerate(node.items):
-                if isinstance(item, Node) and item.shape is Shape.PAIR:
-                    labels[position] = f"{self._tight(item.items[0], enclosed=True)}: "
-                    entries[position] = _doc(item.items[1])
-        needs_comma = node.shape is Shape.TUPLE and len(entries) == 1
-        return Brackets(_OPENING[node.shape], entries, labels, is_collection=True, needs_comma=needs_comma)
+        elif shape in (Shape.ATTRIBUTE, Shape.SUBSCRIPT, Shape.OPERATION):
+            if shape is Shape.ATTRIBUTE:
+                node.doc = f"{self._tight(items[0])}.{node.form.name}"
+            elif shape is Shape.SUBSCRIPT:
+                node.doc = f"{self._tight(items[0])}[{self._tight(items[1], enclosed=True)}]"
+            else:
+                node.doc = f" {node.form.symbol} ".join(map(self._tight, items))
+            is_constant = shape is Shape.ATTRIBUTE and getattr(items[0], "shape", None) is Shape.REFERENCE
+            if node.name or (node.uses > 1 and not is_constant):
+                self._name(node)
 
     def _tight(self, item: Node | str, *, enclosed: bool = False) -> str:
         """Return one line for a place where the text cannot be broken."""
         if isinstance(item, str):
             return f"({item})" if not enclosed and item.startswith(("lambda ", "lambda:")) else item
+        if item.shape is Shape.REFERENCE:
+            return str(item.doc)
         is_composite = isinstance(item.doc, Brackets) or (item.shape is Shape.OPERATION and not item.name)
         if is_composite and flat_width(item.doc) > _SHORT and not (self._is_flat and enclosed):
             self._name(item)

@@ -8,7 +8,7 @@ from typing import Any
 
 from i6_serialization.errors import ArgumentError, LimitError, UnstableHashError
 from i6_serialization.hashing.parts import FOLD_ABOVE, Parts, parts_of, state_parts, tag_of
-from i6_serialization.hashing.protocol import HashedAs, NotHashed, hashed_value_getter
+from i6_serialization.hashing.protocol import Encoded, HashedAs, NotHashed, hashed_value_getter
 from i6_serialization.hashing.state import STATE_HOOKS, state_is_instance_dict
 from i6_serialization.hashing.trail import CycleError, extend_trail, located
 
@@ -16,8 +16,9 @@ MAX_DEPTH = 100_000
 DIGITS = "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz"
 
 _RECURSIVE_DEPTH = 40  # Recursion is quicker; below this depth, a loop takes over and spares the stack.
-_SMALL_INT = 1 << 64
+_LEAST_INT, _SMALL_INT = -(1 << 64), 1 << 64  # others may need folding
 _ABSENT = b"absent"  # compared by identity
+_CONSTANTS = {id(None): b"(NoneType)", id(True): b"(bool, True)", id(False): b"(bool, False)"}
 _FAILURES = (UnstableHashError, LimitError, RecursionError)
 
 
@@ -74,7 +75,7 @@ class Encoder:
     """
 
     def __init__(self) -> None:
-        self._memo: dict[int, bytes] = {}
+        self._memo = _CONSTANTS.copy()
         self._alive: list[Any] = []  # or a later object could get the id of a temporary one
         self._item_openings: dict[str, bytes] = {}
         self._short_cuts: dict[type, bytes | Callable[[Any], Any] | None] = {}
@@ -82,14 +83,12 @@ class Encoder:
     def encode(self, obj: Any) -> bytes:
         """Return `sis_hash_helper` of ``obj``."""
         try:
-            return self._value(obj, 0) if not isinstance(obj, NotHashed) else obj._sis_hash()
+            return self._present(obj, 0)
         except _FAILURES as error:
             raise located(error) from None
 
     def _value(self, obj: Any, depth: int) -> bytes:
-        known = self._memo.get(id(obj))
-        if known is not None:
-            return known
+        """Encode a value that is not in the memo."""
         if depth > _RECURSIVE_DEPTH:
             return _ABSENT if isinstance(obj, NotHashed) else self._without_recursion(obj, depth)
         cls = type(obj)
@@ -104,6 +103,8 @@ class Encoder:
                 return _folded(f"(str, {obj!r})".encode())
             elif isinstance(obj, NotHashed):
                 return _ABSENT
+            elif cls is Encoded:
+                return _folded(b"(bytes, %b)" % self._present(obj.value, depth + 1))
             else:
                 encoding = self._object(obj, cls, depth + 1)
         except _FAILURES as error:
@@ -120,11 +121,11 @@ class Encoder:
             if cls is str:
                 part = f"(str, {element!r})".encode()
                 parts.append(part if len(part) <= FOLD_ABOVE else sha256(part).digest())
-            elif cls is int and -_SMALL_INT < element < _SMALL_INT:
+            elif cls is int and _LEAST_INT < element < _SMALL_INT:
                 parts.append(b"(int, %d)" % element)
             elif cls is float:
                 parts.append(b"(float, %a)" % element)
-            elif (part := self._value(element, depth)) is not _ABSENT:
+            elif (part := self._memo.get(id(element)) or self._value(element, depth)) is not _ABSENT:
                 parts.append(part)
         whole = b", ".join(parts) + b")"
         return whole if len(whole) <= FOLD_ABOVE else sha256(whole).digest()
@@ -133,28 +134,27 @@ class Encoder:
         items = []
         openings = self._item_openings
         for key, value in mapping.items():
-            if type(key) is not str:
+            opening = openings.get(key) if type(key) is str else None
+            if opening is None:
                 if isinstance(value, NotHashed):
                     continue
-                opening = b"(tuple, %b, " % self._present(key, depth)
-            elif key in openings:
-                opening = openings[key]
-            else:
-                opening = f"(tuple, (str, {key!r}), ".encode()
-                if len(opening) > FOLD_ABOVE:
-                    opening = b"(tuple, %b, " % self._value(key, depth)
-                openings[key] = opening
+                if type(key) is str and len(key) < FOLD_ABOVE // 16:  # too short to fold, whatever its escapes
+                    opening = openings[key] = f"(tuple, (str, {key!r}), ".encode()
+                else:
+                    opening = b"(tuple, %b, " % self._present(key, depth)
             cls = type(value)
             if cls is str:
                 item = opening + f"(str, {value!r}))".encode()
-                if len(item) > FOLD_ABOVE:
-                    item = b"%b%b)" % (opening, self._value(value, depth))
-            elif cls is int and -_SMALL_INT < value < _SMALL_INT:
-                item = b"%b(int, %d))" % (opening, value)
+                if len(item) <= FOLD_ABOVE:
+                    items.append(item)
+                    continue
+                item = b"%b%b)" % (opening, self._value(value, depth))  # the string itself may be folded
+            elif cls is int and _LEAST_INT < value < _SMALL_INT:
+                item = opening + b"(int, %d))" % value
             elif cls is float:
-                item = b"%b(float, %a))" % (opening, value)
-            elif (part := self._value(value, depth)) is not _ABSENT:
-                item = b"%b%b)" % (opening, part)
+                item = opening + b"(float, %a))" % value
+            elif (part := self._memo.get(id(value)) or self._value(value, depth)) is not _ABSENT:
+                item = opening + part + b")"
             else:
                 continue
             items.append(item if len(item) <= FOLD_ABOVE else sha256(item).digest())
@@ -169,15 +169,16 @@ class Encoder:
             short_cut = self._short_cuts[cls]
         else:
             short_cut = self._short_cuts[cls] = _short_cut(cls)
-        if short_cut is not None and STATE_HOOKS.isdisjoint(attributes := obj.__dict__):
-            if isinstance(short_cut, bytes):
-                return _folded(b"(%b, %b)" % (short_cut, self._dict(attributes, depth)))
+        if isinstance(short_cut, bytes):
+            if STATE_HOOKS.isdisjoint(obj.__dict__):
+                return _folded(b"(%b, %b)" % (short_cut, self._dict(obj.__dict__, depth)))
+        elif short_cut is not None and "_sis_hash" not in obj.__dict__:
             return self._present(short_cut(obj), depth)
         parts = parts_of(obj, self.encode)
         return parts.join([self._present(child, depth) for child in parts.children()])
 
     def _present(self, obj: Any, depth: int) -> bytes:
-        encoding = self._value(obj, depth)
+        encoding = self._memo.get(id(obj)) or self._value(obj, depth)
         return obj._sis_hash() if encoding is _ABSENT else encoding
 
     def _without_recursion(self, root: Any, depth: int) -> bytes:
