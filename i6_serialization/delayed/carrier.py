@@ -24,7 +24,7 @@ class Carrier:
 
     def __sis_state__(self) -> list[Any]:
         """Show Sisyphus just the paths: its search for inputs fails on arrays, dates and dtypes."""
-        return [obj for obj in objects_within(vars(self)) if is_path(obj)]
+        return [obj for obj in objects_within(self, with_keys=False) if is_path(obj)]
 
     def __copy__(self: C) -> C:
         twin = type(self).__new__(type(self))

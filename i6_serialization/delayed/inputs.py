@@ -25,8 +25,11 @@ def is_job(obj: Any) -> bool:
     return hasattr(type(obj), "_sis_id") and hasattr(type(obj), "_sis_hash")
 
 
-def objects_within(root: Any) -> Iterator[Any]:
-    """Yield, once each, what ``root`` holds at any depth, other than scalars and plain containers."""
+def objects_within(root: Any, *, with_keys: bool = True) -> Iterator[Any]:
+    """Yield, once each, what ``root`` holds at any depth, other than scalars and plain containers.
+
+    ``with_keys`` also looks into the key of a `HashAs`, which no job reads.
+    """
     pending, seen = [root], {}
     while pending:
         obj = pending.pop()
@@ -41,7 +44,7 @@ def objects_within(root: Any) -> Iterator[Any]:
             pending += obj
         else:
             yield obj
-            pending += _held_by(obj)
+            pending += _held_by(obj) if with_keys or not hasattr(cls, "_key_is_no_input") else [obj.value]
 
 
 def _held_by(obj: Any) -> list[Any]:

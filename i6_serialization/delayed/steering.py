@@ -48,6 +48,8 @@ class HashAs(HashedAs, Wrapper):
     True
     """
 
+    _key_is_no_input = True  # a job must not wait for the file that has moved away
+
     def __init__(self, value: Any, key: Any) -> None:
         super().__init__(value)
         self.key = key
