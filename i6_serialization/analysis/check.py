@@ -1,0 +1,160 @@
+"""Finds mistakes in configs and their hashes before a job is queued."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from i6_serialization.analysis.anatomy import Anatomy
+from i6_serialization.analysis.checks.code import CodeChecker
+from i6_serialization.analysis.checks.collisions import Lookalike, collisions, lookalike_of, shared_hash
+from i6_serialization.analysis.checks.hashed import hashed_values, unhashable
+from i6_serialization.analysis.checks.kinds import is_collection, is_returnn_config, is_serializer
+from i6_serialization.analysis.checks.problems import Place, Problem, silencer
+from i6_serialization.analysis.checks.stale import stale_code
+from i6_serialization.analysis.checks.values import value_problems
+from i6_serialization.analysis.jobs import graph_jobs, is_graph, is_job
+from i6_serialization.analysis.steps import attribute_step
+from i6_serialization.hashing.protocol import NotHashed
+
+__all__ = ["Checker", "Problem", "check", "place_of_job"]
+
+
+def check(obj: Any, *, ignore: str | Iterable[str] = ()) -> list[Problem]:
+    """Return what would fail in a job, or mislead its hash. A sound config gives an empty list.
+
+    ``obj`` is a config, collection, serializer object, Sisyphus job or graph, any other value, or a dict or list of
+    those. The modules that it names are imported, but none of their functions is called and no config is run.
+    ``ignore`` silences a code everywhere (``"absolute-path"``) or in paths that hold a text (``"absolute-path:dev"``).
+
+    >>> from i6_serialization import Import, ReturnnConfig
+    >>> for problem in check(ReturnnConfig({}, python_epilog=[Import("math.sqr")])):
+    ...     print(problem)
+    python_epilog[0]: math has no 'sqr'; did you mean 'sqrt'? [unresolved-import]
+    """
+    checker = Checker(ignore)
+    return [problem for value, place in _subjects(obj) for problem in checker.problems(value, place)]
+
+
+class Checker:
+    """Checks experiments one after another, and remembers their hashes to tell when two share one."""
+
+    def __init__(self, ignore: str | Iterable[str] = ()) -> None:
+        self._is_silenced = silencer(ignore)
+        self._code = CodeChecker()
+        self._firsts: dict[bytes, tuple[Place, list[Lookalike]]] = {}
+
+    def problems(self, value: Any, place: Place) -> list[Problem]:
+        """Return the problems of one experiment, job or value."""
+        anatomy = Anatomy(with_places=False)  # anew, as a sweep may change a shared value between two configs
+        if is_job(value):
+            files = list(_configs_of_job(value, place))
+        else:
+            files = [(value, place)] if _is_experiment(value) or _is_code_list(value) else []
+        found = [problem for file, where in files for problem in self._code.of_file(file, where)]
+        if not files and is_job(value):
+            for name, argument in value._sis_kwargs.items():
+                found += self._code.of_value(argument, place.then(attribute_step(name)), is_in_job=True)
+        elif not files:
+            found += self._code.of_value(value, place, is_in_job=False)
+        found += self._hash_problems(_as_hashed(value), place, anatomy)
+        return [problem for problem in dict.fromkeys(found) if not self._is_silenced(problem)]
+
+    def _hash_problems(self, root: Any, place: Place, anatomy: Anatomy) -> list[Problem]:
+        found: list[Problem] = []
+        failures: list[Problem] = []
+        lookalikes: list[Lookalike] = []
+        for hashed in hashed_values(root, place, anatomy, failures):
+            found += value_problems(hashed)
+            if hashed.is_sure and is_returnn_config(hashed.value):
+                found += stale_code(hashed.value, hashed.place, anatomy.encode)
+            if lookalike := lookalike_of(hashed):
+                lookalikes.append(lookalike)
+        try:
+            encoding = anatomy.encode(root)
+        except Exception as error:  # a cycle shows only here
+            return found + (failures or [unhashable(error, place)])
+
+        found += collisions(lookalikes, anatomy.encode)
+        if _is_experiment(root):
+            first, earlier = self._firsts.setdefault(encoding, (place, lookalikes))
+            if first is not place:
+                meetings = collisions(earlier + lookalikes, anatomy.encode)
+                known = {*found, *collisions(earlier, anatomy.encode)}
+                paths = {problem.path for problem in known}
+                found += [p for p in meetings if p.path not in paths] or [shared_hash(place, first)]
+        return found
+
+
+def _is_experiment(value: Any) -> bool:
+    return is_returnn_config(value) or is_collection(value) or is_serializer(value)
+
+
+def _is_code_list(value: Any) -> bool:
+    """Tell whether this is a list like an epilog, whose objects use each other's names."""
+    is_list = isinstance(value, list | tuple)
+    return is_list and any(map(is_serializer, value)) and all(is_serializer(v) or isinstance(v, str) for v in value)
+
+
+def _as_hashed(value: Any) -> Any:
+    """Leave out of a list of objects what a collection would."""
+    if _is_code_list(value):
+        return [member if getattr(member, "use_for_hash", True) else NotHashed(member) for member in value]
+    return None if is_serializer(value) and not value.use_for_hash else value
+
+
+def _subjects(obj: Any) -> Iterator[tuple[Any, Place]]:
+    """Split dicts and lists of experiments into these; what holds none stays one value."""
+    if is_graph(obj):
+        yield from ((job, place_of_job(job)) for job, _ in graph_jobs(obj))
+        return
+    holders = _holders_of_experiments(obj)
+    pending = [(obj, Place())]
+    while pending:
+        value, place = pending.pop()
+        if id(value) not in holders:
+            yield value, place
+        elif holders[id(value)]:
+            holders[id(value)] = False  # it may be shared, or hold itself
+            pending += [(entry, place.item(key)) for key, entry in reversed(_entries(value))]
+
+
+def _holders_of_experiments(root: Any) -> dict[int, bool]:
+    """Return the ids of the containers that hold a config or job at any depth, or directly a serializer object."""
+    holders_of: dict[int, list[int]] = {id(root): []}
+    found, pending = [], [root]
+    while pending:
+        container = pending.pop()
+        for _, entry in _entries(container):
+            if isinstance(entry, dict | list | tuple) and not _is_code_list(entry):
+                if id(entry) not in holders_of:
+                    pending.append(entry)
+                holders_of.setdefault(id(entry), []).append(id(container))
+            elif is_job(entry) or _is_experiment(entry) or _is_code_list(entry):
+                found.append(id(container))
+    holders: dict[int, bool] = {}
+    while found:
+        if (holder := found.pop()) not in holders:
+            holders[holder] = True
+            found += holders_of[holder]
+    return holders
+
+
+def _entries(value: Any) -> list[tuple[Any, Any]]:
+    if isinstance(value, dict):
+        return list(value.items())
+    return list(enumerate(value)) if isinstance(value, list | tuple) and not _is_code_list(value) else []
+
+
+def place_of_job(job: Any) -> Place:
+    """Return the place that stands for a job of a graph: the last part of its id."""
+    return Place().then(job._sis_id().rpartition("/")[2])
+
+
+def _configs_of_job(job: Any, place: Place) -> Iterator[tuple[Any, Place]]:
+    """Yield the configs that the job keeps, which have the options that it adds; or else those that it was given."""
+    for attributes in (vars(job), getattr(job, "_sis_kwargs", {})):
+        configs = {id(value): (value, name) for name, value in attributes.items() if is_returnn_config(value)}
+        if configs:
+            yield from ((value, place.then(attribute_step(name))) for value, name in configs.values())
+            return

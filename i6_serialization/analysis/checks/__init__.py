@@ -1,0 +1,1 @@
+"""The parts of `check`. Each module looks for one family of mistakes."""

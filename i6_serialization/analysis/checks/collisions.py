@@ -1,0 +1,72 @@
+"""Different values, and different experiments, that meet with one hash."""
+
+from __future__ import annotations
+
+import types
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
+
+from i6_serialization.analysis.checks.hashed import Hashed, is_hashed_by_state
+from i6_serialization.analysis.checks.kinds import is_a
+from i6_serialization.analysis.checks.problems import Place, Problem
+from i6_serialization.hashing.portable import class_path
+from i6_serialization.hashing.steering import old_name
+
+
+class Lookalike(NamedTuple):
+    """A value of which the hash leaves out ``variant``. Only those of one ``family`` can collide."""
+
+    family: str
+    variant: str
+    advice: str
+    value: Any
+    place: Place
+
+
+def lookalike_of(hashed: Hashed) -> Lookalike | None:
+    """Return what the hash of this value does not tell, if that could be confused."""
+    value, place = hashed.value, hashed.place
+    cls = type(value)
+    if not hashed.is_sure or cls.__module__ == "builtins" or isinstance(value, type | types.FunctionType):
+        return None
+    if is_a(value, "PartialImport"):
+        kind = "a CallImport" if is_a(value, "CallImport") else "a PartialImport"
+        return Lookalike("import", kind, "Put an ExplicitHash beside one, or wrap it in HashAs.", value, place)
+    if hashed.is_viewed or not is_hashed_by_state(value):
+        return None
+    if (cls.__module__, cls.__name__) == ("returnn.tensor.dim", "Dim"):
+        advice = "Wrap them in HashAs(dim, (dim.name, dim.dimension)), or write them with Assign."
+        return Lookalike("dim", f"the Dim {value.name!r}", advice, value, place)
+    name = (old_name(cls) or ("", cls.__qualname__))[1]
+    advice = "Only the name of a class is hashed, not its module: rename one, or use HashAs(value, key)."
+    return Lookalike(f"class {name}", f"an instance of {class_path(cls)}", advice, value, place)
+
+
+def collisions(lookalikes: list[Lookalike], encode: Callable[[Any], bytes]) -> Iterator[Problem]:
+    """Report each variant that has the hash of an earlier one, once."""
+    families: dict[str, list[Lookalike]] = {}
+    for lookalike in lookalikes:
+        families.setdefault(lookalike.family, []).append(lookalike)
+    for members in families.values():
+        if len({member.variant for member in members}) == 1:
+            continue
+        firsts: dict[bytes, Lookalike] = {}
+        reported = set()
+        for member in members:
+            first = firsts.setdefault(encode(member.value), member)
+            if first.variant != member.variant and member.variant not in reported:
+                reported.add(member.variant)
+                yield member.place.problem(
+                    "hash-collision",
+                    f"this is {member.variant}, and has the same hash as {first.variant} at {first.place}, "
+                    f"so one could replace the other unnoticed. {member.advice}",
+                )
+
+
+def shared_hash(place: Place, first: Place) -> Problem:
+    """Return the problem for an experiment that has the hash of an earlier one."""
+    return place.problem(
+        "shared-hash",
+        f"this has the same hash as {first}, so both would be one job. If they are meant to differ, look for a dict "
+        "that was changed in a loop (copy it for each), or for a difference that lies in unhashed parts.",
+    )

@@ -1,0 +1,112 @@
+"""A walk over what enters a hash, by the same steps that `explain` shows."""
+
+from __future__ import annotations
+
+import enum
+import sys
+import types
+from collections.abc import Iterable, Iterator
+from typing import Any, NamedTuple
+
+from i6_serialization.analysis.anatomy import Anatomy
+from i6_serialization.analysis.checks.problems import Place, Problem
+from i6_serialization.analysis.jobs import job_level
+from i6_serialization.analysis.snapshot import Role
+from i6_serialization.analysis.steps import Part, part, users_value
+from i6_serialization.delayed import binding
+from i6_serialization.delayed.inputs import is_job, is_path
+from i6_serialization.errors import SerializationError
+from i6_serialization.hashing.steering import steered_sis_hash
+from i6_serialization.hashing.torch_modules import is_module
+from i6_serialization.hashing.view import View
+
+_PLAIN = frozenset({int, float, bool, complex, type(None)})
+
+
+class Hashed(NamedTuple):
+    """A value that enters a hash."""
+
+    value: Any
+    place: Place
+    #: Whether it lies under `Assign` or a record, which hash tensors by data and closures by logic.
+    is_viewed: bool
+    #: Whether it is Sisyphus's own hasher that meets it.
+    by_sisyphus: bool
+    #: False below a hash that could not be traced, as when Sisyphus's hasher and ours disagree over a moved name.
+    is_sure: bool
+
+
+class _Pending(NamedTuple):
+    obj: Any
+    place: Place
+    by_sisyphus: bool = False
+    is_sure: bool = True
+
+    def below(self, parts: Iterable[Part], by_sisyphus: bool) -> list[_Pending]:
+        """Return the parts that are or may be hashed, last first."""
+        return [
+            _Pending(value, self.place.then(step), by_sisyphus, self.is_sure and role is Role.HASHED)
+            for step, role, value in parts
+            if type(value) not in _PLAIN and (role is Role.HASHED or (role is Role.UNSURE and by_sisyphus))
+        ][::-1]
+
+
+def hashed_values(root: Any, place: Place, anatomy: Anatomy, failures: list[Problem]) -> Iterator[Hashed]:
+    """Yield each hashed value once. Those that have no hash are added to ``failures``."""
+    pending = [_Pending(root, place)]
+    if is_job(root):
+        pending = pending[0].below(job_level(root, anatomy).parts, _is_sisyphus(sys.modules["sisyphus"].gs.SIS_HASH))
+    seen: dict[tuple[int, bool, bool], Any] = {}
+    while pending:
+        obj, where, by_sisyphus, is_sure = entry = pending.pop()
+        value = users_value(obj)
+        if (id(obj), by_sisyphus, is_sure) in seen or is_job(value) or is_path(value):
+            continue
+        seen[id(obj), by_sisyphus, is_sure] = obj  # or a later object could get the id of a temporary one
+        is_viewed = type(obj) is View
+        yield Hashed(value, where, is_viewed, by_sisyphus, is_sure)
+        if isinstance(value, str | enum.Enum) or (is_module(value) and not is_viewed and is_hashed_by_state(value)):
+            continue
+        try:
+            pending += entry.below(_parts(obj, anatomy), _hands_to_sisyphus(obj, by_sisyphus))
+        except Exception as error:  # users' and upstream's `_sis_hash` raise all kinds
+            failures += [unhashable(error, where)] if is_sure else []
+
+
+def is_hashed_by_state(value: Any) -> bool:
+    """Tell whether an object has no say in its hash, other than by the decorators."""
+    return not _has_sis_hash(value) or getattr(value._sis_hash, "__func__", None) is steered_sis_hash
+
+
+def _has_sis_hash(value: Any) -> bool:
+    """Tell whether the hasher asks ``value`` for its hash."""
+    return not isinstance(value, dict | bytes | type | types.FunctionType) and hasattr(value, "_sis_hash")
+
+
+def unhashable(error: Exception, place: Place) -> Problem:
+    """Return the problem for a failure of the hasher."""
+    if isinstance(error, SerializationError):
+        return place.problem("unhashable", str(error))
+    reason = f"{type(error).__name__}: {error}"
+    return place.problem("unhashable", f"hashing this fails ({reason}); correct it, or wrap it in HashAs(value, key).")
+
+
+def _parts(obj: Any, anatomy: Anatomy) -> list[Part]:
+    parts = list(anatomy.hashed_level(obj).parts)
+    if isinstance(obj, dict):
+        parts += [part(".keys()", key) for key in obj if type(key) is not str or "/" in key]
+    elif isinstance(obj, binding.DelayedAdd):  # in `folder + "/a/b"`, that is no absolute path
+        parts = [each for each in parts if each.step != ".b" or type(each.value) is not str]
+    elif isinstance(obj, binding.DelayedReplace):  # nor in `path.replace("/a/b", "/a/c")`
+        parts = [each for each in parts if each.step != ".args"]
+    return parts
+
+
+def _hands_to_sisyphus(obj: Any, by_sisyphus: bool) -> bool:
+    if not _has_sis_hash(obj):
+        return by_sisyphus
+    return _is_sisyphus(getattr(obj._sis_hash, "__globals__", {}).get("sis_hash_helper"))
+
+
+def _is_sisyphus(hasher: Any) -> bool:
+    return getattr(hasher, "__module__", None) == "sisyphus.hash"

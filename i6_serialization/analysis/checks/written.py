@@ -1,0 +1,72 @@
+"""A walk over what a config writes, hashed or not."""
+
+from __future__ import annotations
+
+import dataclasses
+import enum
+import functools
+import types
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from i6_serialization.analysis.checks.kinds import is_a, is_collection, is_returnn_config, is_serializer
+from i6_serialization.analysis.checks.problems import Place
+from i6_serialization.delayed.binding import DelayedBase
+from i6_serialization.delayed.inputs import is_job, is_path
+from i6_serialization.delayed.steering import Wrapper
+
+_WITHOUT_PARTS = (int, float, complex, bytes, type(None), enum.Enum, types.ModuleType)
+
+
+class Written(NamedTuple):
+    """A value in a config. ``is_code`` says that it gives statements of the file, or for a string, an expression."""
+
+    value: Any
+    place: Place
+    is_code: bool
+
+
+def written_values(root: Any, place: Place, *, is_code: bool) -> list[Written]:
+    """Return the values below ``root`` in the order of the file, and what is shared only once."""
+    found, seen = [], set()
+    pending = [Written(root, place, is_code)]
+    while pending:
+        entry = pending.pop()
+        if isinstance(entry.value, _WITHOUT_PARTS) or (id(entry.value), entry.is_code) in seen:
+            continue
+        seen.add((id(entry.value), entry.is_code))
+        found.append(entry)
+        pending += reversed(list(_below(*entry)))
+    return found
+
+
+def _below(value: Any, place: Place, is_code: bool) -> Iterator[Written]:
+    def attributes(*names: str, as_code: bool = False) -> Iterator[Written]:
+        return (Written(getattr(value, name, None), place.then(f".{name}"), as_code) for name in names)
+
+    if isinstance(value, str | type | types.FunctionType) or is_path(value) or is_job(value):
+        return
+    if isinstance(value, dict | list | tuple):
+        for key, entry in value.items() if isinstance(value, dict) else enumerate(value):
+            if not isinstance(entry, _WITHOUT_PARTS):
+                yield Written(entry, place.item(key), is_code)
+    elif is_returnn_config(value):
+        yield from attributes("python_prolog", as_code=True)
+        yield from attributes("config", "post_config", "staged_network_dict")
+        yield from attributes("python_epilog", as_code=True)
+    elif is_collection(value):
+        yield Written(value.serializer_objects, place, True)
+    elif isinstance(value, Wrapper):
+        yield Written(value.value, place, is_code)
+    elif is_a(value, "CodeWrapper") or is_a(value, "NonhashedCode"):
+        yield Written(value.code, place, True)
+    elif is_a(value, "Call"):
+        for name in ("kwargs", "unhashed_kwargs"):
+            for index, (_, argument) in enumerate(getattr(value, name)):
+                yield Written(argument, place.then(f".{name}").item(index).item(1), isinstance(argument, str))
+    elif isinstance(value, functools.partial):
+        yield from attributes("args", "keywords")
+    elif dataclasses.is_dataclass(value):
+        yield from attributes(*(field.name for field in dataclasses.fields(value)))
+    elif isinstance(value, DelayedBase) and not is_a(value, "ExplicitHash"):
+        yield from attributes(*vars(value), as_code=is_code and not is_serializer(value))
