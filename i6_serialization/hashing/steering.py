@@ -36,6 +36,11 @@ def moved_from(old_path: str) -> Callable[[T], T]:
     def decorate(obj: Any) -> Any:
         if not isinstance(obj, type | types.FunctionType):
             raise ArgumentError(f"@moved_from decorates a class or function, not {obj!r}; put it next to the `def`.")
+        if hasattr(obj, "_sis_id"):
+            raise ArgumentError(
+                f"@moved_from cannot keep the ids of the job {obj.__name__}, which Sisyphus makes from its names. "
+                "Leave the class in its module, or keep its name and set __module__ in its body to the old one."
+            )
         if isinstance(obj, type) and not hasattr(obj, "_sis_hash"):
             obj._sis_hash = steered_sis_hash  # type: ignore[attr-defined]
         obj.__moved_from__ = (module, qualname)  # type: ignore[union-attr]
