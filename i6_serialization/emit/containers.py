@@ -19,6 +19,11 @@ SCALARS = frozenset({str, bytes, int, float, bool, type(None)})
 CONTAINERS = frozenset({dict, list, tuple, set})
 
 
+def is_small_constant(elements: tuple[Any, ...]) -> bool:
+    """Tell whether a tuple is written again wherever it occurs: Python shares equal constants, which means nothing."""
+    return len(elements) <= 8 and SCALARS.issuperset(map(type, elements))
+
+
 def in_stable_order(elements: Collection[Any]) -> list[Any]:
     """Return the elements of a set in an order that is the same in every process."""
     kinds = set(map(type, elements))

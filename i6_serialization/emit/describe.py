@@ -6,7 +6,13 @@ from collections.abc import Iterator
 from typing import Any
 
 from i6_serialization.emit import forms
-from i6_serialization.emit.containers import CONTAINERS, SCALARS, in_stable_order, staged_container, with_sorted_keys
+from i6_serialization.emit.containers import (
+    CONTAINERS,
+    in_stable_order,
+    is_small_constant,
+    staged_container,
+    with_sorted_keys,
+)
 from i6_serialization.emit.forms import Context, Form, Rule, is_identifier
 from i6_serialization.emit.literals import SHORT_INT, Literals
 from i6_serialization.emit.nodes import Node, Shape, path_to
@@ -143,8 +149,8 @@ class Describer:
         if cls is set:
             return Node(Shape.SET, value), in_stable_order(value)
         node = Node(Shape.TUPLE, value)
-        if len(value) <= 8 and SCALARS.issuperset(map(type, value)):
-            node.uses = -(1 << 60)  # Python shares equal constants, which means nothing: never name it for that
+        if is_small_constant(value):
+            node.uses = -(1 << 60)  # so that no number of uses gives it a name
         return node, value
 
     def _open_dict(self, mapping: dict[Any, Any], is_plain: bool) -> tuple[Node | str, Any]:

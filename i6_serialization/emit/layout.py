@@ -9,6 +9,9 @@ from typing import Any
 from i6_serialization.emit.literals import width
 
 LINE_LENGTH = 88
+# Deeper values move into variables: Python's parser stops at 200 brackets, and readers long before.
+READABLE_DEPTH = 12
+FLAT_DEPTH = 85
 
 _CLOSING = {"(": ")", "[": "]", "{": "}"}
 _TOO_WIDE = 1 << 20
@@ -56,7 +59,8 @@ def flat(doc: Doc) -> str:
     if doc.text:
         return doc.text
     texts = map(flat, doc.entries)
-    return f"{doc.head}{', '.join(map(add, doc.labels, texts) if doc.labels else texts)}{doc.comma}{_CLOSING[doc.head[-1]]}"
+    body = ", ".join(map(add, doc.labels, texts) if doc.labels else texts)
+    return f"{doc.head}{body}{doc.comma}{_CLOSING[doc.head[-1]]}"
 
 
 def flat_width(doc: Doc) -> int:
@@ -92,6 +96,8 @@ def _add_broken(lines: list[str], indent: str, start: str, doc: Brackets, end: s
     is_call = len(head) > 1
     if (is_call or len(entries) == 1) and doc.text and len(inner) + doc.width - width(head) - 1 <= LINE_LENGTH:
         lines.append(inner + doc.text[len(head) : -1])
+    elif doc.depth == 1 and len(entries) > 1:
+        lines.append(inner + f",\n{inner}".join(map(add, doc.labels, entries) if doc.labels else entries) + ",")
     else:
         comma = "," if len(entries) > 1 else doc.comma
         room = LINE_LENGTH - len(inner) - len(comma)

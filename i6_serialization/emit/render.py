@@ -5,13 +5,10 @@ from __future__ import annotations
 from typing import Any
 
 from i6_serialization.emit.forms import Factory
-from i6_serialization.emit.layout import Brackets, Doc, flat, flat_width, statement_lines
+from i6_serialization.emit.layout import FLAT_DEPTH, READABLE_DEPTH, Brackets, Doc, flat, flat_width, statement_lines
 from i6_serialization.emit.names import Namespace
 from i6_serialization.emit.nodes import Node, Shape
 
-# Deeper values move into variables: Python's parser stops at 200 brackets, and readers long before.
-_READABLE_DEPTH = 12
-_FLAT_DEPTH = 85
 _SHORT = 36  # an operand, key or owner that is wider moves into a variable, as it cannot be broken
 
 _OPENING = {Shape.LIST: "[", Shape.TUPLE: "(", Shape.SET: "{", Shape.DICT: "{"}
@@ -23,7 +20,7 @@ class Renderer:
     def __init__(self, namespace: Namespace, *, is_flat: bool) -> None:
         self._namespace = namespace
         self._is_flat = is_flat
-        self._max_depth = _FLAT_DEPTH if is_flat else _READABLE_DEPTH
+        self._max_depth = FLAT_DEPTH if is_flat else READABLE_DEPTH
         self._lines: list[str] = []
 
     def lines(self, nodes: list[Node]) -> list[str]:

@@ -13,6 +13,7 @@ from i6_serialization.emit.names import Namespace
 from i6_serialization.emit.nodes import Node, Shape
 from i6_serialization.emit.plan import schedule, values_on_cycles
 from i6_serialization.emit.render import Renderer
+from i6_serialization.emit.trees import tree_lines
 from i6_serialization.errors import ArgumentError
 
 
@@ -58,6 +59,18 @@ def write(
 
     ``is_flat`` gives upstream's one-line text. ``as_upstream`` honours objects whose ``repr`` is meant as code.
     """
+    lines = None
+    if not is_flat:
+        context = Context(is_flat, namespace.targets, namespace.is_bound, set())
+        lines = tree_lines(statements, namespace, context, sort_dicts)
+    if lines is None:
+        lines = _graph_lines(statements, namespace, is_flat, sort_dicts, as_upstream)
+    return "\n".join(lines) + "\n" if lines else ""
+
+
+def _graph_lines(
+    statements: Sequence[Any], namespace: Namespace, is_flat: bool, sort_dicts: bool, as_upstream: bool
+) -> list[str]:
     cyclic: set[int] = set()
     first: Describer | None = None  # kept, so that the ids in `cyclic` stay those of its values
     while True:
@@ -71,8 +84,7 @@ def write(
     for root in roots:
         _name_after_target(root.items[0])
     nodes = schedule(roots, describer.nodes) if describer.has_cycles else describer.nodes
-    lines = Renderer(namespace, is_flat=is_flat).lines(nodes)
-    return "\n".join(lines) + "\n" if lines else ""
+    return Renderer(namespace, is_flat=is_flat).lines(nodes)
 
 
 def write_flat(name: str, value: Any, namespace: Namespace) -> tuple[str, str]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Callable, Iterable, Iterator
 from hashlib import sha256
 from typing import Any
@@ -53,12 +54,24 @@ def shorten(encoding: bytes, length: int = 12, chars: str = DIGITS) -> str:
     base = len(chars)
     if length < 0 or not base:
         raise ArgumentError(f"a short hash needs a length of 0 or more and some digits, not {length} and {chars!r}.")
-    number = int.from_bytes(sha256(encoding).digest(), "big") % base**length
+    number = int.from_bytes(sha256(encoding).digest(), "big")
+    if length == 12 and chars is DIGITS:  # two digits at a time, and in small numbers
+        high, low = divmod(number % 62**12, 62**6)
+        pairs = _digit_pairs()
+        return (
+            f"{pairs[low % 3844]}{pairs[low // 3844 % 3844]}{pairs[low // 3844**2]}"
+            f"{pairs[high % 3844]}{pairs[high // 3844 % 3844]}{pairs[high // 3844**2]}"
+        )
     digits = ""
     for _ in range(length):
         digits += chars[number % base]
         number //= base
     return digits
+
+
+@functools.cache
+def _digit_pairs() -> list[str]:
+    return [low + high for high in DIGITS for low in DIGITS]
 
 
 def encode_by_state(obj: Any) -> bytes:
@@ -116,6 +129,7 @@ class Encoder:
 
     def _sequence(self, opening: bytes, elements: Iterable[Any], depth: int) -> bytes:
         parts = [opening]
+        memo = self._memo
         for element in elements:
             cls = type(element)
             if cls is str:
@@ -125,14 +139,14 @@ class Encoder:
                 parts.append(b"(int, %d)" % element)
             elif cls is float:
                 parts.append(b"(float, %a)" % element)
-            elif (part := self._memo.get(id(element)) or self._value(element, depth)) is not _ABSENT:
+            elif (part := memo.get(id(element)) or self._value(element, depth)) is not _ABSENT:
                 parts.append(part)
         whole = b", ".join(parts) + b")"
         return whole if len(whole) <= FOLD_ABOVE else sha256(whole).digest()
 
     def _dict(self, mapping: dict[Any, Any], depth: int) -> bytes:
         items = []
-        openings = self._item_openings
+        openings, memo = self._item_openings, self._memo
         for key, value in mapping.items():
             opening = openings.get(key) if type(key) is str else None
             if opening is None:
@@ -153,7 +167,7 @@ class Encoder:
                 item = opening + b"(int, %d))" % value
             elif cls is float:
                 item = opening + b"(float, %a))" % value
-            elif (part := self._memo.get(id(value)) or self._value(value, depth)) is not _ABSENT:
+            elif (part := memo.get(id(value)) or self._value(value, depth)) is not _ABSENT:
                 item = opening + part + b")"
             else:
                 continue

@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from typing import Any, TypeVar
 
 from i6_serialization.errors import LimitError, SerializationError, UnstableHashError, shortened_path
+from i6_serialization.hashing.protocol import Encoded, Tagged
 
 E = TypeVar("E", bound=BaseException)
 
@@ -52,7 +53,8 @@ def _steps(way: list[Any]) -> Iterable[str]:
         is_container = isinstance(outer, dict | list | tuple)
         entries = outer.items() if isinstance(outer, dict) else enumerate(outer) if is_container else ()
         if not is_container and not isinstance(outer, set | frozenset):
-            entries = () if hasattr(outer, "_wraps_a_value") else getattr(outer, "__dict__", {}).items()
+            is_wrapper = hasattr(outer, "_wraps_a_value") or isinstance(outer, Tagged | Encoded)
+            entries = () if is_wrapper else getattr(outer, "__dict__", {}).items()
             owner = outer
         key = next((key for key, value in entries if value is inner), outer)
         if key is outer:

@@ -10,6 +10,7 @@ from i6_serialization import LimitError, SerializationError, to_python
 from i6_serialization.emit.describe import MAX_DEPTH
 from tests.emit import models
 from tests.emit.comparing import assert_same_graph, round_trip
+from tests.hashing.values import nested
 from tests.support import execute
 
 SCALARS = st.none() | st.booleans() | st.integers() | st.floats() | st.text(max_size=40) | st.binary(max_size=5)
@@ -70,6 +71,12 @@ def test_lines_break_as_black_breaks_them(name, value):
     black = pytest.importorskip("black")
     text = to_python({name: value})
     assert black.format_str(text, mode=black.Mode()) == text
+
+
+@settings(max_examples=300)
+@given(TREES | st.sampled_from(range(15)).map(lambda depth: nested(workloads.dataclass_tree(2), depth)))
+def test_the_short_cut_for_trees_gives_the_same_text(value):
+    assert to_python({"x": value, "y": set()}) == to_python({"x": value}) + "y = set()\n"  # a set needs the graph
 
 
 def test_the_breaks_are_blacks_own_and_not_just_kept_by_trailing_commas():

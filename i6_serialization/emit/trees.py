@@ -1,0 +1,137 @@
+"""A short cut past the graph for the usual config: a shallow tree of containers and dataclasses that shares nothing.
+
+It gives the same text as the four passes in half the time, and gives up on anything else.
+"""
+
+from __future__ import annotations
+
+import enum
+from collections.abc import Iterable
+from typing import Any
+
+from i6_serialization.emit.containers import SCALARS, is_small_constant, with_sorted_keys
+from i6_serialization.emit.forms import (
+    Assignment,
+    Attribute,
+    Code,
+    Constructor,
+    Context,
+    Reference,
+    Rule,
+    is_identifier,
+)
+from i6_serialization.emit.layout import LINE_LENGTH, READABLE_DEPTH, Brackets, Doc, statement_lines
+from i6_serialization.emit.literals import AS_BLACK, SHORT_INT, width
+from i6_serialization.emit.names import Namespace
+from i6_serialization.emit.registry import rule_for
+from i6_serialization.source.homes import import_path
+
+_ONLY_STR = frozenset({str})
+
+
+class _NoTreeError(Exception):
+    pass
+
+
+def tree_lines(statements: Iterable[Any], namespace: Namespace, context: Context, sort_dicts: bool) -> list[str] | None:
+    """Return the lines of the statements, or ``None`` if they need the graph."""
+    writer = _TreeWriter(namespace, context)
+    lines = []
+    try:
+        for statement in statements:
+            if type(statement) is not Assignment or type(statement.target) is not Code:
+                return None
+            (doc,) = writer.docs([statement.value], 0, 0, sort_dicts)
+            lines += statement_lines(f"{statement.target.text} = ", doc)
+    except Exception:  # the graph also knows the way to a value that cannot be written
+        return None
+    return lines
+
+
+class _TreeWriter:
+    def __init__(self, namespace: Namespace, context: Context) -> None:
+        self._namespace = namespace
+        self._context = context
+        self._seen: dict[int, Any] = {}
+        self._strings: dict[str, str] = {}
+        self._constants = {id(constant): repr(constant) for constant in (None, True, False)}
+        self._rules: dict[type, Rule] = {}
+        self._labels: dict[tuple[str, ...], tuple[list[str], int]] = {}
+
+    def docs(self, values: Iterable[Any], depth: int, room: int, is_sorted: bool) -> list[Doc]:
+        """Return a doc for each value. A list or tuple of at most ``room`` columns is never broken, so it is text."""
+        docs: list[Doc] = []
+        strings, seen = self._strings, self._seen
+        for value in values:
+            cls = type(value)
+            if cls is str:
+                docs.append(strings.get(value) or strings.setdefault(value, AS_BLACK[str](value) or ""))
+            elif (cls is int and 0 <= value < SHORT_INT) or (cls is float and 0 <= value < 1e16):
+                docs.append(f"{value!r}")
+            elif (key := id(value)) in self._constants:
+                docs.append(self._constants[key])
+            elif depth >= READABLE_DEPTH or (key in seen and not (cls is tuple and is_small_constant(value))):
+                raise _NoTreeError
+            elif cls is dict:
+                seen[key] = value
+                docs.append(self._labelled("{", value, depth + 1, is_sorted))
+            elif cls is list or cls is tuple:
+                seen[key] = value
+                docs.append(self._sequence(value, depth + 1, room, is_sorted))
+            else:
+                docs.append(self._other(value, cls, depth + 1))
+        return docs
+
+    def _sequence(self, elements: Any, depth: int, room: int, is_sorted: bool) -> Doc:
+        entries: list[Any] = self.docs(elements, depth, LINE_LENGTH - 4 * depth - 1, is_sorted)
+        is_list = type(elements) is list
+        comma = "" if is_list or len(entries) != 1 else ","
+        if len(entries) < room and Brackets not in map(type, entries):
+            text = f"[{', '.join(entries)}]" if is_list else f"({', '.join(entries)}{comma})"
+            if len(text) <= room and text.isascii():
+                return text
+        return Brackets("[" if is_list else "(", entries, None, comma)
+
+    def _labelled(self, head: str, mapping: dict[Any, Any], depth: int, is_sorted: bool) -> Doc:
+        if not _ONLY_STR.issuperset(map(type, mapping)):
+            raise _NoTreeError
+        if is_sorted:
+            mapping = {key: mapping[key] for key in with_sorted_keys(mapping)}
+        signature = (head, *mapping)
+        if signature not in self._labels:
+            if head != "{" and not all(map(is_identifier, mapping)):
+                raise _NoTreeError
+            labels = [f"{AS_BLACK[str](key)}: " if head == "{" else f"{key}=" for key in mapping]
+            self._labels[signature] = labels, LINE_LENGTH - 1 - max(map(width, labels), default=0)
+        labels, room = self._labels[signature]
+        return Brackets(head, self.docs(mapping.values(), depth, room - 4 * depth, is_sorted), labels)
+
+    def _other(self, value: Any, cls: type, depth: int) -> Doc:
+        if cls in SCALARS and (text := AS_BLACK[cls](value)):
+            return text
+        if cls not in self._rules:
+            is_definition = cls.__name__ == "function" or issubclass(cls, type)
+            if not (is_definition or issubclass(cls, enum.Enum) or hasattr(cls, "__dataclass_fields__")):
+                raise _NoTreeError
+            self._rules[cls] = rule_for(cls)
+        if "__python_form__" in getattr(value, "__dict__", ()) or (
+            hasattr(value, "__qualname__") and not import_path(value)
+        ):
+            raise _NoTreeError
+        self._seen[id(value)] = value
+        form = self._rules[cls](value, self._context)
+        if type(form) is Constructor and not form.args:
+            return self._labelled(f"{self._constant(form.func)}(", form.kwargs, depth, False)
+        if type(form) is Reference:
+            text = self._namespace.reference(form.module, form.qualname)
+        elif type(form) is Attribute:
+            text = f"{self._constant(form.owner)}.{form.name}"
+        else:
+            raise _NoTreeError
+        self._constants[id(value)] = text
+        return text
+
+    def _constant(self, value: Any) -> str:
+        if id(value) not in self._constants:
+            self._other(value, type(value), READABLE_DEPTH)
+        return self._constants[id(value)]
