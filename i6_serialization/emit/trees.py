@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import enum
 from collections.abc import Iterable
+from types import FunctionType
 from typing import Any
 
 from i6_serialization.emit.containers import SCALARS, is_small_constant, with_sorted_keys
@@ -16,7 +17,6 @@ from i6_serialization.emit.forms import (
     Code,
     Constructor,
     Context,
-    Reference,
     Rule,
     is_identifier,
 )
@@ -24,7 +24,7 @@ from i6_serialization.emit.layout import LINE_LENGTH, READABLE_DEPTH, Brackets, 
 from i6_serialization.emit.literals import AS_BLACK, SHORT_INT, width
 from i6_serialization.emit.names import Namespace
 from i6_serialization.emit.registry import rule_for
-from i6_serialization.source.homes import import_path
+from i6_serialization.source.homes import import_path, public_home
 
 _ONLY_STR = frozenset({str})
 
@@ -93,7 +93,7 @@ class _TreeWriter:
         return Brackets("[" if is_list else "(", entries, None, comma)
 
     def _labelled(self, head: str, mapping: dict[Any, Any], depth: int, is_sorted: bool) -> Doc:
-        if not _ONLY_STR.issuperset(map(type, mapping)):
+        if head == "{" and not _ONLY_STR.issuperset(map(type, mapping)):
             raise _NoTreeError
         if is_sorted:
             mapping = {key: mapping[key] for key in with_sorted_keys(mapping)}
@@ -107,31 +107,28 @@ class _TreeWriter:
         return Brackets(head, self.docs(mapping.values(), depth, room - 4 * depth, is_sorted), labels)
 
     def _other(self, value: Any, cls: type, depth: int) -> Doc:
-        if cls in SCALARS and (text := AS_BLACK[cls](value)):
-            return text
         if cls not in self._rules:
-            is_definition = cls.__name__ == "function" or issubclass(cls, type)
-            if not (is_definition or issubclass(cls, enum.Enum) or hasattr(cls, "__dataclass_fields__")):
+            if cls in SCALARS and (text := AS_BLACK[cls](value)):
+                return text
+            if cls is FunctionType or issubclass(cls, type):
+                return self._import(value)
+            if not (issubclass(cls, enum.Enum) or hasattr(cls, "__dataclass_fields__")):
                 raise _NoTreeError
             self._rules[cls] = rule_for(cls)
-        if "__python_form__" in getattr(value, "__dict__", ()) or (
-            hasattr(value, "__qualname__") and not import_path(value)
-        ):
+        if "__python_form__" in getattr(value, "__dict__", ()):
             raise _NoTreeError
         self._seen[id(value)] = value
         form = self._rules[cls](value, self._context)
         if type(form) is Constructor and not form.args:
-            return self._labelled(f"{self._constant(form.func)}(", form.kwargs, depth, False)
-        if type(form) is Reference:
-            text = self._namespace.reference(form.module, form.qualname)
-        elif type(form) is Attribute:
-            text = f"{self._constant(form.owner)}.{form.name}"
-        else:
+            return self._labelled(f"{self._import(form.func)}(", form.kwargs, depth, False)
+        if type(form) is not Attribute:
             raise _NoTreeError
-        self._constants[id(value)] = text
+        text = self._constants[id(value)] = f"{self._import(form.owner)}.{form.name}"
         return text
 
-    def _constant(self, value: Any) -> str:
-        if id(value) not in self._constants:
-            self._other(value, type(value), READABLE_DEPTH)
-        return self._constants[id(value)]
+    def _import(self, definition: Any) -> str:
+        if id(definition) not in self._constants:
+            if not (path := import_path(definition)):
+                raise _NoTreeError
+            self._constants[id(definition)] = self._namespace.reference(public_home(*path), path[1])
+        return self._constants[id(definition)]
