@@ -100,7 +100,7 @@ class Anatomy:
         calls = [call for call in calls if self.encodes_to(call.value, call.encoding)]
         self._encoded.update({id(call.encoding): call for call in calls})
         if whole := [call.value for call in calls if call.encoding == own]:
-            if hasattr(obj, "serializer_objects"):  # ours keeps the places of the unhashed members
+            if "serializer_objects" in getattr(obj, "__dict__", ()):  # ours keeps the places of the unhashed members
                 with contextlib.suppress(Exception):
                     if self.encodes_to(as_ours := i6_serialization.Collection._hashed_value(obj), own):
                         whole.append(as_ours)
@@ -152,12 +152,20 @@ def _plain_level(obj: Any, parts: Parts) -> Level:
         return Level("dict", tag, [part(item_step(key), entry) for key, entry in content.items()])
     if isinstance(obj, enum.Enum):
         return Level("name", member_name(obj))
+    if isinstance(obj, float) or (
+        type(obj).__module__ == "numpy" and not hasattr(obj, "__len__") and hasattr(obj, "item")
+    ):
+        return Level("name", f"{tag}({obj.item() if hasattr(obj, 'item') else float(obj)!r})")
     if type(content) in SCALARS:
         return Level("name", content if tag == "import" else f"{tag}({content!r})")
     if isinstance(obj, tuple) and hasattr(obj, "_fields") and type(content) is tuple and not content[1]:
         content = dict(zip(obj._fields, obj, strict=True))
     elif type(content) is list and len(fields := field_defaults(type(obj)) or ()) == len(content) > 0:
         content = dict(zip(fields, content, strict=True))  # a dataclass that is both frozen and slotted
+    if type(obj).__name__ == "RasrConfig" and type(content) is dict and type(tree := content.get("tree")) is dict:
+        options = [part(item_step(key), entry) for key, entry in tree.items()]  # users write config["key"]
+        rest = [part(f"._{name}", value) for name, value in content.items() if name != "tree" and value is not None]
+        return Level("object", tag, options + rest)
     if type(content) is not dict:
         return Level("object", tag, [part("", content)])
     added = {f".{name}" for base in type(obj).__mro__ for name in vars(base).get("__added_later__", ())}
@@ -194,7 +202,9 @@ def _named_parts(obj: Any, hashed: Any) -> Iterator[Part]:
         yield part(step, hashed)
         return
     entries = hashed._hashed_value() if type(hashed) is View and type(hashed.value) in (dict, tuple) else hashed
-    if hasattr(obj, "_wraps_a_value") or type(entries) not in (dict, tuple):
+    if hasattr(type(obj), "_wraps_a_value") and type(entries) is dict and list(entries) == ["content_hash"]:
+        yield part(".value", obj.value, Role.UNSURE)  # ByContent: its digest would say nothing
+    elif hasattr(type(obj), "_wraps_a_value") or type(entries) not in (dict, tuple):
         yield part("", hashed)
     elif type(entries) is dict:
         for key, value in entries.items():
@@ -213,7 +223,7 @@ def _counterpart(obj: Any) -> Any:
 
 
 def _unhashed_parts(obj: Any, hashed: list[Part]) -> list[Part]:
-    if hasattr(obj, "_func_code") and hasattr(obj, "_current_bundle"):
+    if hasattr(type(obj), "_current_bundle"):
         return _carried_parts(obj)
     if isinstance(obj, HashedAs) or _counterpart(obj).__name__ == "ReturnnConfig":
         with contextlib.suppress(AttributeError):  # a subclass need not have called the constructor
@@ -221,9 +231,9 @@ def _unhashed_parts(obj: Any, hashed: list[Part]) -> list[Part]:
             return [part(attribute_step(name), value, Role.UNHASHED) for name, value in unhashed]
     shown = {id(users_value(each.value)) for each in hashed}
     return [
-        each._replace(role=Role.WATCHED, step=".code") if each.step == "._func_code" else each
+        each._replace(role=Role.WATCHED) if each.step == "._func_code" else each
         for each in _attribute_parts(obj, Role.UNHASHED, also="_func_code")
-        if id(each.value) not in shown
+        if id(each.value) not in shown and not (each.step == ".serializer_objects" and hashed and not hashed[0].step)
     ]
 
 

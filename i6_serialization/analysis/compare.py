@@ -67,10 +67,12 @@ class Comparison:
             return [whole]
         found = [each for pair in _paired(old, new) for each in _of_edges(*pair, role)]
         if (old.kind, old.label) != (new.kind, new.label):
-            labels = (Node("name", node.label) for node in (old, new))
+            labels = Node("name", old.label), Node("name", new.label)
             is_unhashed = old.kind == new.kind == "custom" and role is Role.HASHED
             if old.kind in ("object", "custom"):
                 whole = _Difference("", Role.UNHASHED if is_unhashed else role, *labels, True, "the class")
+            if {old.label, new.label} == {"PartialImport", "CallImport"}:
+                whole = whole._replace(role=Role.WATCHED)
             found.insert(0, whole)
         if role is Role.HASHED and not any(_moves_hash(each) for each in found):
             found.insert(0, _Difference("", role, old, new, is_final=True))

@@ -29,6 +29,7 @@ def write_lock(snapshot: Snapshot, path: str | os.PathLike[str]) -> None:
 
 def lock_text(snapshot: Snapshot) -> str:
     """Return the text. It depends only on what the snapshot holds, not on the order in which that was added."""
+    sections: list[tuple[str, list[str], Node]]
     sections = [(f"config {name!r}", [], snapshot.configs[name]) for name in sorted(snapshot.configs)]
     # Sorted by class and name, a job stays in its place when its id changes.
     for job_id in sorted(snapshot.jobs, key=lambda i: (snapshot.jobs[i].label, snapshot.graph.get(i, []), i)):

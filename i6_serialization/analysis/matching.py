@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import collections
-import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -11,7 +10,6 @@ from i6_serialization.analysis.changes import Change
 from i6_serialization.analysis.compare import Comparison
 from i6_serialization.analysis.snapshot import Node, Snapshot, job_name
 
-_JOB_HASH = re.compile(r"(?<=\w)\.[0-9A-Za-z]{12}(?=/)")
 _MOST_CANDIDATES = 10
 
 
@@ -37,9 +35,10 @@ class Matching:
     def __init__(self, old: Snapshot, new: Snapshot, *, is_partial: bool) -> None:
         self._old, self._new = old, new
         self._comparison = Comparison({}, {})
+        self._ids = {job_name(job_id): job_id for job_id in (*old.jobs, *new.jobs)}
         self.outcomes: dict[Pair, Outcome] = {}
-        self.old_paired: set[str] = set()
-        self.new_paired: set[str] = set()
+        self._old_paired: set[str] = set()
+        self._new_paired: set[str] = set()
         for name in new.configs.keys() & old.configs.keys():
             self._add(Pair(False, name, name))
         for job_id in new.jobs.keys() & old.jobs.keys():
@@ -56,8 +55,8 @@ class Matching:
             if pair in self.outcomes:
                 continue
             if pair.is_job:
-                self.old_paired.add(pair.old)
-                self.new_paired.add(pair.new)
+                self._old_paired.add(pair.old)
+                self._new_paired.add(pair.new)
             self.outcomes[pair] = self._outcome(pair)
             pending += self.outcomes[pair].follows
 
@@ -66,22 +65,32 @@ class Matching:
         before, after = old[pair.old], new[pair.new]
         changes, follows = [], []
         for change in self._comparison.changes(before, after):
-            if not (inputs := self._same_input(change)):
+            inputs = self._inputs(change)
+            if not inputs or not all(map(self._is_successor, inputs)):
                 changes.append(change)
             elif change.hashed:
-                follows.append(inputs)
-        if follows:  # a path that was formatted into a string follows its job too
-            changes = [change for change in changes if not _differs_in_ids_only(change)]
+                follows += inputs
         return Outcome(before.hash == after.hash, changes, follows)
 
-    def _same_input(self, change: Change) -> Pair | None:
-        """Return the jobs if the change is from a job to its own successor, rather than to another job."""
-        if not (change.before and change.after and change.before.kind == change.after.kind == "job"):
-            return None
-        old, new = change.before.label, change.after.label
+    def _inputs(self, change: Change) -> list[Pair]:
+        """Return the jobs whose ids are all that changed; a path may also have been formatted into a string."""
+        before, after = change.before, change.after
+        if not (before and after) or before.kind != after.kind:
+            return []
+        if before.kind == "job":
+            return [Pair(True, before.label, after.label)]
+        old, new = before.label.split("/"), after.label.split("/")
+        if before.kind != "literal" or len(old) != len(new):
+            return []
+        names = [(a, b) for a, b in zip(old, new, strict=True) if a != b]
+        return [Pair(True, self._ids.get(a, ""), self._ids.get(b, "")) for a, b in names]
+
+    def _is_successor(self, pair: Pair) -> bool:
+        """Tell a job that has a new id from another job that has taken its place."""
+        _, old, new = pair
         if old not in self._old.jobs or new not in self._new.jobs or (old in self._new.jobs and new in self._old.jobs):
-            return None
-        return Pair(True, old, new) if _class_name(old) == _class_name(new) else None
+            return False
+        return _class_name(old) == _class_name(new)
 
     def _by_name(self) -> Iterator[Pair]:
         holders: dict[str, tuple[set[str], set[str]]] = collections.defaultdict(lambda: (set(), set()))
@@ -96,16 +105,16 @@ class Matching:
     def _add_by_likeness(self) -> None:
         """Pair what is left, as when an alias holds the very value that changed."""
         candidates: dict[str, dict[str, None]] = collections.defaultdict(dict)
-        for job_id in sorted(self._new.graph.keys() - self.new_paired):
+        for job_id in sorted(self._new.graph.keys() - self._new_paired):
             candidates[_class_name(job_id)][job_id] = None
-        for job_id in sorted(self._old.graph.keys() - self.old_paired):
-            if job_id in self.old_paired:
+        for job_id in sorted(self._old.graph.keys() - self._old_paired):
+            if job_id in self._old_paired:
                 continue
             free = candidates[_class_name(job_id)]
             near: list[str] = []
-            taken = []
+            taken: list[str] = []
             for candidate in free:
-                (taken if candidate in self.new_paired else near).append(candidate)
+                (taken if candidate in self._new_paired else near).append(candidate)
                 if len(near) == _MOST_CANDIDATES:
                     break
             for candidate in taken:
@@ -126,10 +135,3 @@ def _most_changes(job: Node) -> int:
 
 def _class_name(job_id: str) -> str:
     return job_name(job_id).partition(".")[0]
-
-
-def _differs_in_ids_only(change: Change) -> bool:
-    before, after = change.before, change.after
-    if not (before and after and before.kind == after.kind == "literal" and before.label != after.label):
-        return False
-    return _JOB_HASH.sub("", before.label) == _JOB_HASH.sub("", after.label)

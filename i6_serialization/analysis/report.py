@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import collections
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sized
 from typing import Any
 
 from i6_serialization.analysis.changes import Change, listed
@@ -55,9 +55,15 @@ class Report:
         """Whether every old hash is still there."""
         return not (self.changed or self.vanished)
 
+    def counts(self) -> list[str]:
+        """Return what has happened, as in ``2 changed``."""
+        lists: dict[str, Sized]
+        lists = {"changed": self.changed, "vanished": self.vanished, "renamed": self.renamed, "new": self.added}
+        return [f"{len(items):,} {name}" for name, items in lists.items() if items]
+
     def text(self, *, most: int | None = 20, with_unhashed: bool = False) -> str:
         """Return the report, with at ``most`` so many items in each list."""
-        sections = [self._causes(most), self._names("vanished", self.vanished, most)]
+        sections: list[Iterable[str]] = [self._causes(most), self._names("vanished", self.vanished, most)]
         sections.append(self._names("renamed", [f"{old} -> {new}" for old, new in self.renamed], most))
         sections += [self._names("new", self.added, most), self.warnings(most)]
         if with_unhashed:
@@ -103,7 +109,11 @@ class Report:
             yield from self._names("changed", [self._title(pair) for pair in pairs], most and 5)
             yield from listed(changes, most)
             if beside := [change for change in self._outcomes[pairs[0]].changes if not change.hashed]:
-                yield from ["  not hashed:", *listed(beside, most and 5, "    ")]
+                # A job's own `hash` may build what it hashes from other arguments.
+                yield from [
+                    "  other arguments:" if pairs[0].is_job else "  not hashed:",
+                    *listed(beside, most and 5, "    "),
+                ]
             if followers := _reached(pairs, users) - {*pairs}:
                 jobs = sum(pair.is_job for pair in followers)
                 counts = [counted(n, noun) for n, noun in ((jobs, "job"), (len(followers) - jobs, "config")) if n]
@@ -131,9 +141,8 @@ class Report:
         return f"{pair.old} {old}" + f" -> {new}" * (old != new)
 
     def _totals(self) -> str:
-        counts = {"changed": self.changed, "vanished": self.vanished, "renamed": self.renamed, "new": self.added}
         kept = counted(len(self.kept), "job" if self._old.graph else "config")
-        return ", ".join([f"{kept} unchanged", *(f"{len(items):,} {name}" for name, items in counts.items() if items)])
+        return ", ".join([f"{kept} unchanged", *self.counts()])
 
 
 def _job_title(snapshot: Snapshot, job_id: str, suffix: str = "") -> str:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import argparse
 import os
 
+from i6_serialization.analysis.lock_errors import LockFileError
 from i6_serialization.analysis.lock_reader import DamagedLockError, read_lock
 from i6_serialization.analysis.lock_writer import write_lock
 from i6_serialization.analysis.report import Report, counted
@@ -32,11 +33,8 @@ def run(options: argparse.Namespace) -> int:
         snapshot = Snapshot(earlier.configs | snapshot.configs, earlier.jobs | snapshot.jobs, earlier.graph)
     write_lock(snapshot, options.file)
     amount = counted(len(snapshot.graph), "job") if snapshot.graph else counted(len(snapshot.configs), "config")
-    if earlier:
-        report = Report(earlier, snapshot)
-        counts = {"changed": report.changed, "dropped": report.vanished, "new": report.added}
-        if news := [f"{len(items):,} {word}" for word, items in counts.items() if items]:
-            amount += f" ({', '.join(news)})"
+    if earlier and (counts := Report(earlier, snapshot).counts()):
+        amount += f" ({', '.join(counts)})"
     print(f"{printable(options.file)}: locked {amount}")
     return 0
 
@@ -45,6 +43,8 @@ def _earlier(options: argparse.Namespace) -> Snapshot | None:
     """Read the file that is to be replaced. One that never was a lock file is an error."""
     if not os.path.exists(options.file):
         return None
+    if not os.path.isfile(options.file):
+        raise LockFileError(f"{options.file} is no regular file; give --file a name like hashes.lock.")
     try:
         return read_lock(options.file)
     except DamagedLockError:

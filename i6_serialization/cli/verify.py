@@ -17,6 +17,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_lock_file_argument(parser)
     add_all_argument(parser)
     parser.add_argument("--strict", action="store_true", help="fail on warnings, and on what is not locked yet, too")
+    parser.add_argument("--unhashed", action="store_true", help="list the changes that keep a hash, too")
     parser.add_argument("--json", action="store_true", help="print JSON")
 
 
@@ -24,5 +25,8 @@ def run(options: argparse.Namespace) -> int:
     """Print how the target differs from the lock file."""
     locked = read_lock(options.file)
     report = Report(locked, snapshot_of(options.target, options)[0], is_partial=is_partial(options))
-    print(json.dumps(report.as_json(), indent=2) if options.json else report.text(most=options.most))
+    if options.json:
+        print(json.dumps(report.as_json(), indent=2))
+    else:
+        print(report.text(most=options.most, with_unhashed=options.unhashed))
     return int(not report.holds or (options.strict and bool(report.warnings() or report.added or report.renamed)))
