@@ -9,7 +9,7 @@ from i6_serialization.analysis.anatomy import Anatomy
 from i6_serialization.analysis.checks.code import CodeChecker
 from i6_serialization.analysis.checks.collisions import Lookalike, collisions, lookalike_of, shared_hash
 from i6_serialization.analysis.checks.hashed import hashed_values, unhashable
-from i6_serialization.analysis.checks.kinds import is_collection, is_returnn_config, is_serializer
+from i6_serialization.analysis.checks.kinds import is_a, is_collection, is_returnn_config, is_serializer
 from i6_serialization.analysis.checks.problems import Place, Problem, silencer
 from i6_serialization.analysis.checks.stale import stale_code
 from i6_serialization.analysis.checks.values import value_problems
@@ -76,7 +76,9 @@ class Checker:
             return found + (failures or [unhashable(error, place)])
 
         found += collisions(lookalikes, anatomy.encode)
-        if _is_experiment(root):
+        if isinstance(root, list) and any(map(is_serializer, root)):
+            found += _twins(root, place, anatomy, {problem.path for problem in found})
+        elif _is_experiment(root) and (is_a(root, "PartialImport") or not is_a(root, "Import")):
             first, earlier = self._firsts.setdefault(encoding, (place, lookalikes))
             if first is not place:
                 meetings = collisions(earlier + lookalikes, anatomy.encode)
@@ -84,6 +86,16 @@ class Checker:
                 paths = {problem.path for problem in known}
                 found += [p for p in meetings if p.path not in paths] or [shared_hash(place, first)]
         return found
+
+
+def _twins(members: Any, place: Place, anatomy: Anatomy, reported: set[str]) -> Iterator[Problem]:
+    """A list of objects may as well be one of experiments; no epilog needs the same arguments fixed twice."""
+    firsts: dict[bytes, int] = {}
+    for index, member in enumerate(members):
+        if any(is_a(member, name) for name in ("PartialImport", "PyTorchModel", "Assign")):
+            first = firsts.setdefault(anatomy.encode(member), index)
+            if first != index and str(place.item(index)) not in reported:
+                yield shared_hash(place.item(index), place.item(first))
 
 
 def _is_experiment(value: Any) -> bool:
@@ -112,6 +124,8 @@ def _subjects(obj: Any) -> Iterator[tuple[Any, Place]]:
     pending = [(obj, Place())]
     while pending:
         value, place = pending.pop()
+        if isinstance(value, NotHashed) and value is not obj:
+            continue
         if id(value) not in holders:
             yield value, place
         elif holders[id(value)]:

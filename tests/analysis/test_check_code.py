@@ -255,7 +255,7 @@ def test_undefined_names():
     assert "'torch_is_not_imported'" in only(epilog("x = 1", pasted), "undefined-name", "python_epilog[1]")
     assert "did you mean 'Model'" in only([Import(Model), PyTorchModel("Modl", {})], "undefined-name", "[1]")
     only(Call("dict", [("mode", "train")]), "undefined-name", "kwargs[0][1]")
-    early = ReturnnConfig({"f": CodeWrapper("sqrt")}, python_epilog=[Import("math.sqrt")])
+    early = ReturnnConfig({"f": CodeWrapper("late")}, python_epilog="def late(): ...")
     assert "python_prolog" in only(early, "undefined-name", 'config["f"]')
     only(epilog("from math import *", "x = sqrt(tau) + rho"), "undefined-name", "python_epilog[1]")
 
@@ -268,6 +268,7 @@ def test_undefined_names():
         "def f(x: Tensor) -> Tensor:\n    y: Dim = x\n    return y",
         "try:\n    given\nexcept NameError:\n    pass",
         "globals()['a'] = 1\nprint(a)",
+        "a = '\\d'\nprint(a is 1)",
         "globals().update(a=1)\nprint(a)",
         "if 'a' in globals():\n    print(a)",
         "a = 1; b = [x + a for x in range(3) if (c := x)]\nprint(c)",
@@ -276,6 +277,7 @@ def test_undefined_names():
         "text = '''\n\x0c\u2028\n'''\nprint(text)",
     ],
 )
+@pytest.mark.filterwarnings("error")
 def test_names_that_are_defined(code):
     assert check(epilog(code)) == []
 

@@ -2,6 +2,7 @@
 
 import importlib.util
 import json
+import os
 import re
 
 import pytest
@@ -156,6 +157,10 @@ def test_upstreams_config_keeps_its_hash_and_shows_its_faults(tmp_path):
     ]
 
 
+# Set I6_ALL_CONFIGS=1 to migrate more. The serializer of "unsupervised" needs an edit before it takes our classes.
+MIGRATED = sorted(set(GRAPHS) - {"unsupervised"}) if os.environ.get("I6_ALL_CONFIGS") else ["transformer_lm"]
+
+
 def is_true_here(problem):
     """The real recipes need packages that may be missing, and upstream's text of numpy 2's numbers does not run."""
     if missing := re.search(r"(?:the package|there is no module) '(\w+)'", problem["message"]):
@@ -165,13 +170,12 @@ def is_true_here(problem):
 
 @pytest.mark.reference
 @pytest.mark.slow
-@pytest.mark.parametrize("classes", ["upstreams", "ours"])
-@pytest.mark.parametrize("name", GRAPHS)
+@pytest.mark.parametrize(
+    ("name", "classes"), [*((name, "upstreams") for name in GRAPHS), *((name, "ours") for name in MIGRATED)]
+)
 def test_real_recipes_give_no_false_alarm(tmp_path, name, classes):
     set_up(name, tmp_path)
     if classes == "ours":
-        if name == "unsupervised":
-            pytest.skip("its author's serializer needs an edit before it takes our classes")
         run_command("migrate", "--write", "recipe", "config", cwd=tmp_path)
     result = run_command("check", "config:main", "--json", cwd=tmp_path, reference=True)
     assert result.returncode in (0, 1), result.stderr

@@ -17,6 +17,7 @@ from i6_serialization import (
     CodeFromFunction,
     Collection,
     DelayedFormat,
+    DelayedJoin,
     ExplicitHash,
     HashAs,
     Import,
@@ -197,7 +198,8 @@ def test_one_dict_changed_in_a_loop():
         configs[f"dim{dim}"] = epilog(partial(Model, arguments))
     assert found(configs) == [("shared-hash", '["dim2"]'), ("shared-hash", '["dim3"]')]
     assert found({"group": list(configs.values())[:2]}) == [("shared-hash", '["group"][1]')]
-    assert check({"a": 1, "b": 1, "c": configs["dim1"]}) == []
+    assert found([config.python_epilog[0] for config in configs.values()][:2]) == [("shared-hash", "[1]")]
+    assert check({"a": 1, "b": 1, "c": configs["dim1"], "d": Import(Model), "e": Import(Model), "f": Unhashed(1)}) == []
 
 
 @pytest.mark.parametrize(
@@ -229,9 +231,9 @@ def test_an_absolute_path_in_a_hashed_string(value):
         "x = 1\n# from /u/me/setup\n",
         Path("/data/a.hdf"),
         Path("/data") + "/sub/file",
+        DelayedJoin([Path("/data"), "/sub/file"], ""),
         DelayedFormat("{}/a/b", Path("/data")),
     ],
-    ids=repr,
 )
 def test_what_only_looks_like_an_absolute_path(value):
     assert check({"a": value}) == []
@@ -278,6 +280,7 @@ def test_deep_and_heavily_shared_values():
         deep = [deep]
     for _ in range(200):
         shared = [shared, shared]
+    assert check(ReturnnConfig({"a": Path("/a")}, {"deep": deep})) == []
     assert [code for code, _ in found({"deep": deep})] == [code for code, _ in found(shared)] == ["absolute-path"]
 
 

@@ -19,6 +19,8 @@ from i6_serialization.errors import SerializationError
 from i6_serialization.returnn.networks import network_files
 from i6_serialization.returnn.texts import text_of
 
+_MOST_UNDEFINED_NAMES = 20  # for each file; placing one takes a search through all its code
+
 
 class CodeChecker:
     """Checks configs one after another, and tries each import once."""
@@ -90,7 +92,8 @@ def _parsed(text: str, written: Sequence[Written], place: Place, problems: list[
     except (SyntaxError, ValueError) as error:  # ValueError: a null byte, before Python 3.12
         number = getattr(error, "lineno", None)
         line = "".join(text.split("\n")[number - 1 : number]).strip() if number else ""
-        message = f"{getattr(error, 'msg', error)}, in `{_brief(line)}`; correct that code."
+        quoted = f", in `{_brief(line)}`" if line else ""
+        message = f"{getattr(error, 'msg', error)}{quoted}; correct that code."
         message = re.sub(r" \(detected at line \d+\)| on line \d+", "", message)
         problems.append(_source_of(line, "", written, place).problem("syntax-error", message))
     except (RecursionError, MemoryError):
@@ -116,7 +119,7 @@ def _script_problems(
         if found.code:
             where = _source_of(script.lines[number - 1].strip(), module, written, place)
             yield where.problem(found.code, found.message)
-    for name, number, is_defined_later in () if is_open else script.undefined_names(given):
+    for name, number, is_defined_later in () if is_open else script.undefined_names(given)[:_MOST_UNDEFINED_NAMES]:
         line = script.lines[number - 1].strip()
         if is_defined_later:
             fault = "before the config defines it; move the definition up, for example into python_prolog."

@@ -72,7 +72,12 @@ def draft_of(config: Any) -> Any:
                 guarded.append(obj)
             elif not is_collection(obj):  # a user's function must not be given made-up values
                 memo[id(obj)] = _UnknownValue(None)
-    draft = copy.deepcopy(config, memo)
+    try:
+        draft = copy.deepcopy(config, memo)
+    except RecursionError:  # our own writer has no such limit
+        if awaited or not all(map(has_pieces, copiers)):
+            raise
+        return config
     for obj in guarded:
         if id(obj) in memo:
             memo[id(obj)].get = _or_unknown(memo[id(obj)].get, f"\n{UNKNOWN}\n" if is_serializer(obj) else UNKNOWN)

@@ -99,6 +99,8 @@ def _parts(obj: Any, anatomy: Anatomy) -> list[Part]:
         parts = [each for each in parts if each.step != ".b" or type(each.value) is not str]
     elif isinstance(obj, binding.DelayedReplace):  # nor in `path.replace("/a/b", "/a/c")`
         parts = [each for each in parts if each.step != ".args"]
+    elif isinstance(obj, binding.DelayedJoin) and obj.separator == "" and type(obj.iterable) in (list, tuple):
+        return [part(".iterable", [None if i and type(each) is str else each for i, each in enumerate(obj.iterable)])]
     return parts
 
 

@@ -4,8 +4,11 @@ from __future__ import annotations
 
 import ast
 import builtins
+import contextlib
 import os
 import symtable
+import threading
+import warnings
 from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
@@ -13,6 +16,7 @@ from i6_serialization.analysis.checks.drafts import UNKNOWN
 
 _PREDEFINED = frozenset({"config", "__file__", "__name__", "__builtins__", *vars(builtins)})
 _CONFIG_FOLDER = "os.path.dirname(__file__)"  # it holds only copies of packages that can be imported here too
+_warnings_lock = threading.Lock()
 
 
 class Imported(NamedTuple):
@@ -35,8 +39,9 @@ class Script:
     """A parsed config. Raises `SyntaxError`."""
 
     def __init__(self, text: str) -> None:
-        compile(text, "<config>", "exec", dont_inherit=True)  # the parser alone accepts a stray `return`
-        self._statements = ast.parse(text).body
+        with _without_warnings():
+            compile(text, "<config>", "exec", dont_inherit=True)  # the parser alone accepts a stray `return`
+            self._statements = ast.parse(text, "<config>").body
         self.lines = text.replace("\r\n", "\n").replace("\r", "\n").split("\n")
         self.imports: list[Imported] = []
         #: For each name that the file imports, where from.
@@ -80,6 +85,8 @@ class Script:
                 self.folders.append(None)
             case ast.Call(func=ast.Attribute(attr="addsitedir")):
                 self.folders.append(None)
+            case ast.NamedExpr(target=target):  # since Python 3.12, symtable loses those in a comprehension
+                self._assumed.add(target.id)
             case ast.Call(func=ast.Name(id="exec")):
                 self.is_open = True
             case ast.Call(func=ast.Attribute(value=owner, attr="update" | "setdefault")) if _is_namespace(owner):
@@ -130,6 +137,14 @@ class Script:
             yield group
 
 
+@contextlib.contextmanager
+def _without_warnings() -> Iterator[None]:
+    """A warning about ``"\\d"`` stops no job, but would be a `SyntaxError` here under ``-W error``."""
+    with _warnings_lock, warnings.catch_warnings():
+        warnings.filterwarnings("ignore", module="<config>")
+        yield
+
+
 def _is_sys_path(node: ast.expr) -> bool:
     match node:
         case ast.Subscript(value=owner):
@@ -148,7 +163,8 @@ def _is_namespace(node: ast.expr) -> bool:
 
 def _global_names(source: str) -> tuple[set[str], set[str], set[str]]:
     """Return the globals that ``source`` binds, those that it reads at once, and those that its inner scopes read."""
-    module = symtable.symtable(source, "<config>", "exec")
+    with _without_warnings():
+        module = symtable.symtable(source, "<config>", "exec")
     bound: set[str] = set()
     used_now: set[str] = set()
     used_later: set[str] = set()

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Any
 
@@ -112,12 +113,9 @@ def name_collisions(written: Sequence[Written], options: Collection[str]) -> Ite
         if not is_code or isinstance(value, dict | list | tuple):
             continue
         name = _defined_name(value)
-        if name is None or not is_a(value, "Import"):  # it may use any name in its text
-            words = value if isinstance(value, str) else getattr(value, "callable_name", None)
-            if is_a(value, "PyTorchModel"):
-                words = None  # it looks its class up only when the whole file has run
-            for used in [earlier for earlier in unused if words and earlier in words]:
-                del unused[used]
+        code = value if isinstance(value, str) else value.callable_name if is_a(value, "Call") else ""
+        for word in re.findall(r"\w+", str(code)):
+            unused.pop(word, None)
         if name is None:
             continue
         if name in unused and _meaning(unused[name].value) != _meaning(value):
