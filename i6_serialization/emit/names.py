@@ -40,6 +40,7 @@ class Namespace:
         self._references: dict[Source, str] = {}
         self._imported: set[tuple[str, str, str]] = set()
         self._imports: list[tuple[str, str, str]] = []
+        self._given_imports: list[str] = []
         self._searched = {"returnn"}  # whichever RETURNN runs the file must be the one that it imports
         self._roots: set[str] = set()
         self._new_roots: list[str] = []
@@ -101,6 +102,10 @@ class Namespace:
             self._imported.add(entry)
             self._imports.append(entry)
 
+    def add_import_text(self, statement: str) -> None:
+        """Put an import that the user asked for among the others. Such imports keep their order."""
+        self._given_imports += statement.splitlines()
+
     def need_path(self, module: str) -> None:
         """Make sure that ``module`` can be imported where the file runs."""
         package = module.partition(".")[0]
@@ -120,7 +125,8 @@ class Namespace:
         paths = self._take_path_lines()
         imports, self._imports = self._imports, []
         standard = [entry for entry in imports if entry[0].partition(".")[0] in sys.stdlib_module_names]
-        blocks = (import_block(standard), paths, import_block(set(imports).difference(standard)))
+        others, self._given_imports = self._given_imports + import_block(set(imports).difference(standard)), []
+        blocks = (import_block(standard), paths, others)
         return "\n".join("".join(f"{line}\n" for line in block) for block in blocks if block)
 
     def _take_path_lines(self) -> list[str]:

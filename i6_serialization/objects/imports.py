@@ -21,7 +21,7 @@ from i6_serialization.errors import ArgumentError
 from i6_serialization.hashing.protocol import Encoded
 from i6_serialization.hashing.steering import old_name
 from i6_serialization.objects.base import Composable, SerializerObject, opaque
-from i6_serialization.objects.pieces import Deferred, Destination, Inert, Piece
+from i6_serialization.objects.pieces import Deferred, Destination, ImportText, Piece
 from i6_serialization.source.homes import look_up
 
 # Folder names that are no identifiers work with `__import__`, and recipes have them.
@@ -104,7 +104,9 @@ class Import(Composable, SerializerObject):
             text = "\n".join(import_lines(target.module, [(target.qualname, name)])) + "\n"
         else:
             text = f"from {self.module} import {self.object_name}{f' as {name}' if self.import_as else ''}\n"
-        return [*self._path_pieces(destination), Inert(text)]
+        statement = ImportText(text)
+        statement.name = name if destination.is_formatted and name != "*" else None
+        return [*self._path_pieces(destination), statement]
 
     def _path_pieces(self, destination: Destination) -> list[Piece]:
         """In a config that leaves ``sys.path`` alone, make the user's own package importable."""

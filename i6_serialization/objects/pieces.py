@@ -23,8 +23,10 @@ class Deferred(NamedTuple):
     calls_code: bool = False
 
 
-class Inert(str):
-    """Text that no import depends on."""
+class ImportText(str):
+    """The statement of an `Import`. If it has the ``name`` that it binds, it may rise to the other imports."""
+
+    name: str | None = None
 
 
 Piece = str | Deferred
@@ -99,7 +101,10 @@ def texts_of(pieces: Sequence[Piece], *, sets_path: bool = False) -> list[str]:
     for piece in pieces:
         if not isinstance(piece, str):
             run.append(piece.write(namespace))
-        elif isinstance(piece, Inert) or not piece.strip("\n"):
+        elif isinstance(piece, ImportText) and piece.name and piece.name not in targets:
+            namespace.add_import_text(piece)
+            run.append("")
+        elif isinstance(piece, ImportText) or not piece.strip("\n"):
             run.append(piece)
         else:
             texts += [*_below_imports(run, namespace), piece]

@@ -89,6 +89,16 @@ def test_helper_names_are_no_options_of_returnn(tmp_path, monkeypatch):
     assert {name for name in names if not name.startswith("_")} == {"a", "b", "sys"}
 
 
+def test_imports_rise_in_their_order_unless_they_replace_an_option():
+    imports = [Import("math.sqrt"), Import("math.exp", import_as="rate"), Import("cmath.sqrt")]
+    text = ReturnnConfig({"rate": 1}, python_epilog=Collection(imports)).text()
+    assert text.split("\n\n")[1:] == [
+        "from math import sqrt\nfrom cmath import sqrt",
+        "rate = 1",
+        "from math import exp as rate\n",
+    ]
+
+
 def test_sorting():
     options = {"b": {"y": 1, "x": models.Config({"n": 1, "m": 2}), 3: 0}, "a": 1}
 
