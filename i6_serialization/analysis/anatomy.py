@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import contextlib
 import enum
+import importlib
 import sys
 import types
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-import i6_serialization
 from i6_serialization.analysis.snapshot import ENCODED, Role, clipped
 from i6_serialization.analysis.steps import Level, Part, attribute_step, item_step, member_name, part, users_value
 from i6_serialization.analysis.tracing import hashed_during
@@ -24,7 +24,12 @@ from i6_serialization.record.record import omitted_defaults, record_of
 from i6_serialization.source.definition import definition_of
 
 # Upstream's classes of these names hash as ours do, so their parts get the same steps.
-_COUNTERPARTS = ("ReturnnConfig", "Collection", "Import", "CodeFromFunction")
+_COUNTERPARTS = {
+    "ReturnnConfig": "returnn.config",
+    "Collection": "objects.collection",
+    "Import": "objects.imports",
+    "CodeFromFunction": "objects.function",
+}
 
 
 class Anatomy:
@@ -102,7 +107,7 @@ class Anatomy:
         if whole := [call.value for call in calls if call.encoding == own]:
             if "serializer_objects" in getattr(obj, "__dict__", ()):  # ours keeps the places of the unhashed members
                 with contextlib.suppress(Exception):
-                    if self.encodes_to(as_ours := i6_serialization.Collection._hashed_value(obj), own):
+                    if self.encodes_to(as_ours := _ours("Collection")._hashed_value(obj), own):
                         whole.append(as_ours)
             return _custom_level(obj, whole[-1])
         if calls and all(call.encoding in own for call in calls):
@@ -214,11 +219,16 @@ def _named_parts(obj: Any, hashed: Any) -> Iterator[Part]:
             yield part(labels.get(index) or attribute_that_is(value) or f"[{index}]", value)
 
 
+def _ours(name: str) -> Any:
+    """Import the class only now, as that loads Sisyphus."""
+    return getattr(importlib.import_module(f"i6_serialization.{_COUNTERPARTS[name]}"), name)
+
+
 def _counterpart(obj: Any) -> Any:
     if not isinstance(obj, HashedAs):
         for base in type(obj).__mro__:
             if base.__name__ in _COUNTERPARTS and base.__module__.startswith(("i6_core.", "i6_experiments.")):
-                return getattr(i6_serialization, base.__name__)
+                return _ours(base.__name__)
     return type(obj)
 
 

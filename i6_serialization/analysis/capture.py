@@ -134,7 +134,10 @@ class Capture:
 
 def _places() -> list[tuple[re.Pattern[str], str]]:
     """Return the folders that differ between checkouts, inner ones first, and what stands for each."""
-    named = {os.path.expanduser("~"): "~", sys.prefix: "<python>", os.getcwd(): "<setup>"}
+    named = {os.path.expanduser("~"): "~", sys.prefix: "<python>"}
+    if file := getattr(sys.modules.get("sisyphus"), "__file__", None):  # recipes put its clone on a config's sys.path
+        named[os.path.dirname(os.path.dirname(file))] = "<sisyphus>"
+    named[os.getcwd()] = "<setup>"
     named |= {os.path.realpath(folder): name for folder, name in named.items()}
     # A text's own escapes, such as \n, may come just before a path.
     return [

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import collections
+import itertools
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -104,33 +105,40 @@ class Matching:
 
     def _add_by_likeness(self) -> None:
         """Pair what is left, as when an alias holds the very value that changed."""
-        candidates: dict[str, dict[str, None]] = collections.defaultdict(dict)
+        having: dict[tuple[str, ...], collections.deque[str]] = collections.defaultdict(collections.deque)
         for job_id in sorted(self._new.graph.keys() - self._new_paired):
-            candidates[_class_name(job_id)][job_id] = None
+            for trait in _traits(job_id, self._new.jobs[job_id]):
+                having[trait].append(job_id)
         for job_id in sorted(self._old.graph.keys() - self._old_paired):
             if job_id in self._old_paired:
                 continue
-            free = candidates[_class_name(job_id)]
-            near: list[str] = []
-            taken: list[str] = []
-            for candidate in free:
-                (taken if candidate in self._new_paired else near).append(candidate)
-                if len(near) == _MOST_CANDIDATES:
-                    break
-            for candidate in taken:
-                del free[candidate]
+            job = self._old.jobs[job_id]
+            rarest_first = sorted((having[trait] for trait in _traits(job_id, job)), key=len)
+            free = itertools.chain.from_iterable(map(self._unpaired, rarest_first))
+            near = [Pair(True, job_id, other) for other in dict.fromkeys(itertools.islice(free, _MOST_CANDIDATES))]
             if near:
-                best = min((Pair(True, job_id, candidate) for candidate in near), key=self._distance)
-                if self._distance(best)[0] <= _most_changes(self._old.jobs[job_id]):
+                (changes, _), best = min((self._distance(pair), pair) for pair in near)
+                if changes <= max(1, len(job.edges) // 2):
                     self._add(best)
+
+    def _unpaired(self, job_ids: collections.deque[str]) -> list[str]:
+        """Return the first few that are still free, and drop the others on the way."""
+        free: list[str] = []
+        while job_ids and len(free) < _MOST_CANDIDATES:
+            if (job_id := job_ids.popleft()) not in self._new_paired:
+                free.append(job_id)
+        job_ids.extendleft(reversed(free))
+        return free
 
     def _distance(self, pair: Pair) -> tuple[int, int]:
         _, changes, follows = self._outcome(pair)
         return sum(change.hashed for change in changes), sum(each not in self.outcomes for each in follows)
 
 
-def _most_changes(job: Node) -> int:
-    return max(1, len(job.edges) // 2)
+def _traits(job_id: str, job: Node) -> list[tuple[str, ...]]:
+    """Return what a like job would have too: each argument, and at least the class."""
+    name = _class_name(job_id)
+    return [*((name, edge.step, edge.node.key) for edge in job.edges), (name,)]
 
 
 def _class_name(job_id: str) -> str:

@@ -7,14 +7,13 @@ import json
 
 from i6_serialization.analysis.diff import diff_of
 from i6_serialization.analysis.report import Report
-from i6_serialization.cli.snapshots import add_all_argument, snapshot_of
-from i6_serialization.cli.targets import add_target_arguments
+from i6_serialization.cli.snapshots import add_all_argument, add_targets, snapshot_of
 from i6_serialization.errors import TargetError
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     """Add the command's arguments."""
-    add_target_arguments(parser, "old", "new")
+    add_targets(parser, "old", "new")
     add_all_argument(parser)
     parser.add_argument("--json", action="store_true", help="print JSON")
 

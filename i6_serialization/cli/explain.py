@@ -8,14 +8,13 @@ import sys
 
 from i6_serialization.analysis.explain import Explanation
 from i6_serialization.analysis.snapshot import Node, Snapshot
-from i6_serialization.cli.snapshots import add_all_argument, snapshot_of
-from i6_serialization.cli.targets import add_target_arguments
+from i6_serialization.cli.snapshots import add_all_argument, add_targets, snapshot_of
 from i6_serialization.errors import TargetError
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     """Add the command's arguments."""
-    add_target_arguments(parser)
+    add_targets(parser)
     add_all_argument(parser)
     parser.add_argument("--only", metavar="TEXT", help="explain only what has this text in its name, alias or job id")
     parser.add_argument("--depth", type=int, metavar="N", help="fold what is deeper than N levels (default: 12)")

@@ -10,14 +10,13 @@ from i6_serialization.analysis.lock_reader import DamagedLockError, read_lock
 from i6_serialization.analysis.lock_writer import write_lock
 from i6_serialization.analysis.report import Report, counted
 from i6_serialization.analysis.snapshot import Snapshot
-from i6_serialization.cli.snapshots import add_lock_file_argument, is_partial, snapshot_of
-from i6_serialization.cli.targets import add_target_arguments
+from i6_serialization.cli.snapshots import add_lock_file_argument, add_targets, is_partial, snapshot_of
 from i6_serialization.cli.terminal import note, printable
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     """Add the command's arguments."""
-    add_target_arguments(parser)
+    add_targets(parser)
     add_lock_file_argument(parser)
 
 

@@ -10,10 +10,25 @@ from typing import Any
 from i6_serialization.analysis.capture import Capture
 from i6_serialization.analysis.jobs import is_graph, is_job
 from i6_serialization.analysis.snapshot import Snapshot
-from i6_serialization.cli.targets import Target, about, configs_of, is_config, load_module, load_target, running_recipe
+from i6_serialization.cli.targets import (
+    Target,
+    about,
+    add_target_arguments,
+    configs_of,
+    is_config,
+    load_module,
+    load_target,
+    running_recipe,
+)
 from i6_serialization.cli.terminal import note
 from i6_serialization.errors import TargetError
 from i6_serialization.sweep.generator import Generator
+
+
+def add_targets(parser: argparse.ArgumentParser, *names: str) -> None:
+    """Add the usual target arguments, and say that they may be graphs here."""
+    add_target_arguments(parser, *names)
+    parser.epilog = "A target may also be a Sisyphus config, as config/x.py:main, config/x.py or config/."
 
 
 def add_lock_file_argument(parser: argparse.ArgumentParser) -> None:

@@ -7,13 +7,18 @@ import json
 
 from i6_serialization.analysis.lock_reader import read_lock
 from i6_serialization.analysis.report import Report
-from i6_serialization.cli.snapshots import add_all_argument, add_lock_file_argument, is_partial, snapshot_of
-from i6_serialization.cli.targets import add_target_arguments
+from i6_serialization.cli.snapshots import (
+    add_all_argument,
+    add_lock_file_argument,
+    add_targets,
+    is_partial,
+    snapshot_of,
+)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     """Add the command's arguments."""
-    add_target_arguments(parser)
+    add_targets(parser)
     add_lock_file_argument(parser)
     add_all_argument(parser)
     parser.add_argument("--strict", action="store_true", help="fail on warnings, and on what is not locked yet, too")

@@ -81,6 +81,15 @@ def test_jobs_are_matched_without_their_names(run):
     assert {"  size: 7 -> 8", "  size: 1 -> 3", "  4 jobs follow from this"} < set(lines)
 
 
+def test_many_renamed_jobs_of_one_class_find_their_own_successors(run):
+    def many(size):
+        line = f'for n in range(50): tk.register_output(f"{size}_{{n}}", Step(f"text {{n}}", {size}).out)'
+        return "def py():", f"def py():\n        {line}"
+
+    run("lock config/x.py", many(1))
+    assert run("verify config/x.py", many(2))[1][-2:] == ["  size: 1 -> 2", "8 jobs unchanged, 50 changed"]
+
+
 def test_new_vanished_and_rewired_jobs(run):
     assert run("verify config/x.py", ("(1, 2)", "(1, 2, 3)"), ('"other"', '"renamed"'))[0] == 0
     status, lines = run("verify config/x.py", ("(1, 2)", "(1,)"))
