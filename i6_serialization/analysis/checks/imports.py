@@ -86,13 +86,13 @@ class Importer:
     @contextlib.contextmanager
     def _searching(self) -> Iterator[None]:
         """Import from the config's folders. Packages that only they offer are then forgotten: others may differ."""
-        path, before = list(sys.path), set(sys.modules)
-        added = [folder for folder in self._folders if folder not in path]
+        before = set(sys.modules)
+        added = [folder for folder in self._folders if folder not in sys.path]
         sys.path[:0] = added
         try:
             yield
         finally:
-            sys.path[:] = path
+            sys.path[:] = [folder for folder in sys.path if folder not in added]
             new = [name for name in list(sys.modules) if name not in before] if added else []
             from_added = {n for n in new if "." not in n and not set(import_roots(n)).isdisjoint(added)}
             for name in new:
