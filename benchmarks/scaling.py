@@ -7,7 +7,8 @@ import tracemalloc
 from benchmarks import workloads
 from benchmarks.timing import best_seconds
 from i6_serialization import ReturnnConfig, diff, explain, short_hash, to_python
-from i6_serialization.analysis.lock import write_lock
+from i6_serialization.analysis.capture import Capture
+from i6_serialization.analysis.lock_writer import write_lock
 
 
 def network(size, changed=False):
@@ -32,6 +33,12 @@ def peak_bytes(function):
     return peak
 
 
+def lock(config, file):
+    capture = Capture(portable=True)
+    capture.add("x", config)
+    write_lock(capture.snapshot, file)
+
+
 def works(make, size, lock_file):
     value, other = make(size), make(size, changed=True)
     return {
@@ -39,7 +46,7 @@ def works(make, size, lock_file):
         "text": lambda: to_python({"x": value}),
         "explain": lambda: str(explain(value)),
         "diff": lambda: str(diff(value, other)),
-        "lock": lambda: write_lock({"x": ReturnnConfig({"x": value})}, lock_file),
+        "lock": lambda: lock(ReturnnConfig({"x": value}), lock_file),
     }
 
 

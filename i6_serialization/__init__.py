@@ -217,7 +217,8 @@ _NAMES_BY_MODULE = {
 }
 _MODULE_OF = {name: module for module, names in _NAMES_BY_MODULE.items() for name in names.split()}
 
-__all__ = sorted(name for name in _MODULE_OF if not name.startswith("_"))
+# A star import must not hide the standard library's `operator`.
+__all__ = sorted(name for name in _MODULE_OF if name[0] != "_" and name != "operator")
 
 if not TYPE_CHECKING:  # or type checkers would accept any name
 

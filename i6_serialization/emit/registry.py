@@ -44,7 +44,7 @@ def register(cls: type[T], form: Callable[[T], Any], *, subclasses: bool = False
     _registered[cls] = (form, subclasses)
 
 
-def rule_for(cls: type) -> Rule:
+def rule_for(cls: Any) -> Rule:
     """Return the rule for instances of ``cls``. The last resort is the pickle protocol."""
     for base in cls.__mro__:
         if base in _registered and (base is cls or _registered[base][1]):
