@@ -9,9 +9,10 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from i6_serialization.analysis.anatomy import Anatomy
-from i6_serialization.analysis.jobs import graph_jobs, is_job, job_level
+from i6_serialization.analysis.jobs import graph_jobs, job_level
 from i6_serialization.analysis.snapshot import SEQUENCES, Edge, Node, Role, Snapshot, escaped
 from i6_serialization.analysis.steps import Level, Part, users_value
+from i6_serialization.delayed.inputs import is_job
 from i6_serialization.errors import LimitError
 from i6_serialization.hashing.encode import MAX_DEPTH, shorten
 

@@ -13,8 +13,9 @@ from i6_serialization.analysis.checks.kinds import is_a, is_collection, is_retur
 from i6_serialization.analysis.checks.problems import Place, Problem, silencer
 from i6_serialization.analysis.checks.stale import stale_code
 from i6_serialization.analysis.checks.values import value_problems
-from i6_serialization.analysis.jobs import graph_jobs, is_graph, is_job
+from i6_serialization.analysis.jobs import graph_jobs, is_graph
 from i6_serialization.analysis.steps import attribute_step
+from i6_serialization.delayed.inputs import is_job
 from i6_serialization.hashing.protocol import NotHashed
 
 __all__ = ["Checker", "Problem", "check", "place_of_job"]

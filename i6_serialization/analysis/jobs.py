@@ -13,12 +13,8 @@ from i6_serialization.analysis.anatomy import Anatomy
 from i6_serialization.analysis.snapshot import Role
 from i6_serialization.analysis.steps import Level, Part, attribute_step, part
 from i6_serialization.analysis.tracing import hashed_during
+from i6_serialization.delayed.inputs import is_job
 from i6_serialization.hashing.encode import shorten
-
-
-def is_job(obj: Any) -> bool:
-    """Tell whether ``obj`` is a job, without importing Sisyphus."""
-    return hasattr(type(obj), "_sis_id")
 
 
 def is_graph(obj: Any) -> bool:

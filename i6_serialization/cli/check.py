@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import argparse
-import inspect
 import json
 import sys
 from collections.abc import Iterator
@@ -13,16 +12,17 @@ from attrs import asdict
 
 from i6_serialization.analysis.check import Checker, place_of_job
 from i6_serialization.analysis.checks.problems import Place, Problem
-from i6_serialization.analysis.jobs import graph_jobs, is_graph, is_job
-from i6_serialization.cli import snapshots
-from i6_serialization.cli.targets import add_target_arguments, configs_of, load_target, running_recipe
+from i6_serialization.analysis.jobs import graph_jobs, is_graph
+from i6_serialization.analysis.report import counted
+from i6_serialization.cli.graphs import add_targets, load_target_or_graph
+from i6_serialization.cli.targets import configs_of, running_recipe
 from i6_serialization.cli.terminal import printable, with_progress
-from i6_serialization.errors import TargetError
+from i6_serialization.delayed.inputs import is_job
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     """Add the command's arguments."""
-    add_target_arguments(parser)
+    add_targets(parser)
     parser.add_argument(
         "--ignore",
         action="extend",
@@ -50,21 +50,18 @@ def run(options: argparse.Namespace) -> int:
         for line in map(str, problems) if options.all else _folded(problems):
             print(printable(line))
         sys.stdout.flush()
-        print(f"{_counted(len(problems), 'problem')} in {_counted(count, noun)}", file=sys.stderr)
+        print(
+            f"{counted(len(problems), 'problem') if problems else 'no problems'} in {counted(count, noun)}",
+            file=sys.stderr,
+        )
     return int(bool(problems))
 
 
 def _subjects(options: argparse.Namespace) -> Iterator[tuple[Any, Place]]:
-    text = options.target
-    target = load_target(text) if ":" in text else snapshots._whole_file(text)
-    if inspect.iscoroutine(target.value):
-        target = snapshots._run_until_it_waits(target)
+    target = load_target_or_graph(options.target, options)
     place = Place().then(target.name)
-    if target.value is None or is_graph(target.value) or snapshots._only_builds_graph(target.value):
-        graph = target.value if is_graph(target.value) else snapshots._sisyphus_graph()
-        jobs = graph_jobs(graph) if graph else []
-        if not jobs:
-            raise TargetError(f"{text} gives no config and registers no job's output.")
+    if is_graph(target.value):
+        jobs = graph_jobs(target.value)
         yield from ((job, place_of_job(job)) for job, _ in with_progress(jobs, len(jobs)))
     elif is_job(target.value):
         yield target.value, place
@@ -82,8 +79,4 @@ def _folded(problems: list[Problem]) -> Iterator[str]:
         yield str(first)
         yield from (f"  also at {other.path}" for other in others[:3])
         if len(others) > 3:
-            yield f"  and at {_counted(len(others) - 3, 'more place')}; --all lists them"
-
-
-def _counted(count: int, noun: str) -> str:
-    return f"{count or 'no'} {noun}{'s' * (count != 1)}"
+            yield f"  and at {counted(len(others) - 3, 'more place')}; --all lists them"

@@ -8,7 +8,8 @@ import sys
 
 from i6_serialization.analysis.explain import Explanation
 from i6_serialization.analysis.snapshot import Node, Snapshot
-from i6_serialization.cli.snapshots import add_all_argument, add_targets, snapshot_of
+from i6_serialization.cli.graphs import add_targets
+from i6_serialization.cli.snapshots import add_all_argument, snapshot_of
 from i6_serialization.errors import TargetError
 
 

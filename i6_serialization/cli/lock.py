@@ -10,7 +10,8 @@ from i6_serialization.analysis.lock_reader import DamagedLockError, read_lock
 from i6_serialization.analysis.lock_writer import write_lock
 from i6_serialization.analysis.report import Report, counted
 from i6_serialization.analysis.snapshot import Snapshot
-from i6_serialization.cli.snapshots import add_lock_file_argument, add_targets, is_partial, snapshot_of
+from i6_serialization.cli.graphs import add_targets, is_partial
+from i6_serialization.cli.snapshots import add_lock_file_argument, snapshot_of
 from i6_serialization.cli.terminal import note, printable
 
 

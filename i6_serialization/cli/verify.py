@@ -7,13 +7,8 @@ import json
 
 from i6_serialization.analysis.lock_reader import read_lock
 from i6_serialization.analysis.report import Report
-from i6_serialization.cli.snapshots import (
-    add_all_argument,
-    add_lock_file_argument,
-    add_targets,
-    is_partial,
-    snapshot_of,
-)
+from i6_serialization.cli.graphs import add_targets, is_partial
+from i6_serialization.cli.snapshots import add_all_argument, add_lock_file_argument, snapshot_of
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
