@@ -21,6 +21,10 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
 
     An existing file keeps its permissions, and a symbolic link keeps pointing to it.
     """
+    if os.path.exists(path) and not os.path.isfile(path):  # /dev/stdout or a pipe must stay what it is
+        with open(path, "wb") as stream:
+            yield stream
+        return
     target = os.path.realpath(path) if os.path.islink(path) else os.fspath(path)
     temporary = temporary_name(target)
     try:

@@ -81,6 +81,8 @@ class Anatomy:
         inner = view._hashed_value()
         while type(inner) is View and (type(inner.value) in (View, Tagged)):
             inner = inner._hashed_value()
+        if type(inner) is Tagged and hasattr(type(owner), "use_for_hash") and _has_own_hash(owner):
+            inner = inner.state  # a serializer object, which a view tags with its class
         if inner is owner or (type(inner) is not Tagged and _has_own_hash(owner)):
             return self.hashed_level(owner) if inner is owner else _custom_level(owner, inner)
         level = _plain_level(owner, parts_of(inner, self.encode))
@@ -238,13 +240,28 @@ def _unhashed_parts(obj: Any, hashed: list[Part]) -> list[Part]:
     if isinstance(obj, HashedAs) or _counterpart(obj).__name__ == "ReturnnConfig":
         with contextlib.suppress(AttributeError):  # a subclass need not have called the constructor
             unhashed = _counterpart(obj)._unhashed_parts(obj).items()
-            return [part(attribute_step(name), value, Role.UNHASHED) for name, value in unhashed]
+            parts = [part(attribute_step(name), value, Role.UNHASHED) for name, value in unhashed]
+            return parts + [part(step, text, Role.WATCHED) for step, text in _pasted_texts(obj)]
     shown = {id(users_value(each.value)) for each in hashed}
     return [
         each._replace(role=Role.WATCHED) if each.step == "._func_code" else each
         for each in _attribute_parts(obj, Role.UNHASHED, also="_func_code")
         if id(each.value) not in shown and not (each.step == ".serializer_objects" and hashed and not hashed[0].step)
     ]
+
+
+def _pasted_texts(obj: Any) -> Iterator[tuple[str, str]]:
+    """Yield the code that a config or `CodeFromFile` writes, while it hashes only the name of that code."""
+    if hasattr(obj, "python_epilog_hash") and not obj.hash_full_python_code:
+        from i6_serialization.returnn.code import flattened_source, leaves  # only now, as it loads Sisyphus
+
+        for _, pasted in leaves([obj.python_prolog, obj.python_epilog]):
+            if isinstance(pasted, type | types.FunctionType):
+                with contextlib.suppress(SerializationError):
+                    yield f".source{item_step(pasted.__qualname__)}", flattened_source(pasted, "")
+    elif getattr(obj, "hash_full_content", True) is False and getattr(obj.filename, "creator", None) is None:
+        with contextlib.suppress(OSError, SerializationError):
+            yield ".content", obj.get()
 
 
 def _carried_parts(function: Any) -> list[Part]:

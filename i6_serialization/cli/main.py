@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import importlib
+import io
 import os
 import sys
 import traceback
@@ -43,6 +44,8 @@ def main(argv: Sequence[str] | None = None) -> int:
             command = importlib.import_module(f"i6_serialization.cli.{name}")
             command.add_arguments(subparser)
     options = parser.parse_args(arguments)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # for a terminal without UTF-8
     try:
         status: int = command.run(options)
         sys.stdout.flush()

@@ -118,6 +118,10 @@ def configs_of(target: Target, options: argparse.Namespace) -> Iterator[tuple[st
     names = set()
     for key, config in with_progress(_quietly(named), min(counts, default=None)):
         name = str(key)
+        if config is None and target.is_single:
+            raise TargetError(
+                f"{target.name} gives no config. For a Sisyphus graph, use lock, verify, explain or check."
+            )
         if not is_config(config):
             where = target.name if target.is_single else f"{target.name}[{key!r}]"
             raise TargetError(f"{where} is of type {type(config).__qualname__}; a target is {_WHAT_FITS}.")

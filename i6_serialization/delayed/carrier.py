@@ -8,8 +8,9 @@ import sys
 import types
 from typing import Any, TypeVar
 
-from i6_serialization.delayed.inputs import is_job, is_path, objects_within
-from i6_serialization.hashing.torch_modules import write_count
+from i6_serialization.delayed.inputs import is_exported_method, is_job, is_path, objects_within
+from i6_serialization.errors import LimitError
+from i6_serialization.hashing.torch_weights import write_count
 from i6_serialization.source.homes import import_path
 
 C = TypeVar("C", bound="Carrier")
@@ -32,17 +33,27 @@ class Carrier:
         return twin
 
     def __deepcopy__(self: C, memo: dict[Any, Any]) -> C:
+        try:
+            return self._deep_copy(memo)
+        except RecursionError:
+            raise LimitError(
+                f"a {type(self).__name__} is nested too deeply for copy.deepcopy, which Sisyphus applies to a job's "
+                "arguments; flatten it, or raise the limit with sys.setrecursionlimit."
+            ) from None
+
+    def _deep_copy(self: C, memo: dict[Any, Any]) -> C:
         twin = memo[id(self)] = type(self).__new__(type(self))
         if (Carrier, id(self)) in memo:  # an outer carrier has looked through this one already
             vars(twin).update(copy.deepcopy(vars(self), memo))
             return twin
         held = list(objects_within(vars(self)))
         memo.update({(Carrier, id(obj)): obj for obj in held if isinstance(obj, Carrier)})
-        memo.update({id(obj): obj for obj in held if isinstance(obj, types.ModuleType)})
+        memo.update({id(obj): obj for obj in held if isinstance(obj, types.ModuleType) or is_exported_method(obj)})
         vars(twin).update(copy.deepcopy(vars(self), memo))
         for parameter in filter(_is_parameter, held):
             if id(parameter) in memo:
-                _with_history(memo[id(parameter)], *_history(parameter))
+                twin_parameter = _with_history(memo[id(parameter)], *_history(parameter))
+                vars(twin_parameter).update(copy.deepcopy(vars(parameter), memo))  # torch drops these too
         return twin
 
     def __getstate__(self) -> dict[str, Any]:
@@ -75,8 +86,10 @@ def _with_history(parameter: Any, writes: int, has_gradient: bool) -> Any:
     return parameter
 
 
-def _new_parameter(data: Any, requires_grad: bool, writes: int, has_gradient: bool) -> Any:
-    return _with_history(sys.modules["torch"].nn.Parameter(data.clone(), requires_grad), writes, has_gradient)
+def _new_parameter(data: Any, requires_grad: bool, attributes: dict[str, Any], writes: int, has_gradient: bool) -> Any:
+    parameter = sys.modules["torch"].nn.Parameter(data.clone(), requires_grad)
+    vars(parameter).update(attributes)
+    return _with_history(parameter, writes, has_gradient)
 
 
 def _is_local(definition: Any) -> bool:
@@ -86,13 +99,15 @@ def _is_local(definition: Any) -> bool:
 
 def needs_packing(obj: Any) -> bool:
     """Tell whether plain pickling or copying would fail on ``obj``, or drop its signs of training."""
-    if isinstance(obj, types.ModuleType) or _is_parameter(obj):
+    if isinstance(obj, types.ModuleType) or _is_parameter(obj) or is_exported_method(obj):
         return True
     return _is_local(obj if isinstance(obj, types.FunctionType | type) else type(obj))
 
 
 def _pack(carrier: Carrier) -> tuple[bytes, list[Any]]:
     """Pickle lambdas, closures and local classes by value. Paths and jobs stay with the outer pickle."""
+    import pkgutil
+
     import cloudpickle
 
     from i6_serialization.source.definition import remember_source
@@ -113,7 +128,9 @@ def _pack(carrier: Carrier) -> tuple[bytes, list[Any]]:
             if isinstance(obj, Carrier) and type(obj).__getstate__ is Carrier.__getstate__:
                 return object.__new__, (type(obj),), dict(vars(obj))
             if _is_parameter(obj):
-                return _new_parameter, (obj.data, obj.requires_grad, *_history(obj))
+                return _new_parameter, (obj.data, obj.requires_grad, dict(vars(obj)), *_history(obj))
+            if is_exported_method(obj):
+                return pkgutil.resolve_name, (":".join(import_path(obj) or ()),)
             if isinstance(obj, types.FunctionType | type) and _is_local(obj):
                 definitions.append(obj)
             return super().reducer_override(obj)

@@ -9,10 +9,9 @@ from collections.abc import Iterator
 from typing import Any
 
 from i6_serialization.errors import SourceError
+from i6_serialization.hashing.parts import ATOMS
 from i6_serialization.hashing.state import NoStateError, members, object_state
 from i6_serialization.source.homes import import_path, is_installed
-
-_SCALARS = frozenset({str, int, float, bool, complex, bytes, type(None)})
 
 
 def is_path(obj: Any) -> bool:
@@ -25,6 +24,12 @@ def is_job(obj: Any) -> bool:
     return hasattr(type(obj), "_sis_id") and hasattr(type(obj), "_sis_hash")
 
 
+def is_exported_method(obj: Any) -> bool:
+    """Tell whether ``obj`` is like ``random.choice``: a copy would be bound to a copy, and have no name any more."""
+    owner = obj.__self__ if hasattr(type(obj), "__self__") else None
+    return not isinstance(owner, type | types.ModuleType | None) and import_path(obj) is not None
+
+
 def objects_within(root: Any, *, with_keys: bool = True) -> Iterator[Any]:
     """Yield, once each, what ``root`` holds at any depth, other than scalars and plain containers.
 
@@ -34,7 +39,7 @@ def objects_within(root: Any, *, with_keys: bool = True) -> Iterator[Any]:
     while pending:
         obj = pending.pop()
         cls = type(obj)
-        if cls in _SCALARS or id(obj) in seen:
+        if cls in ATOMS or id(obj) in seen:
             continue
         seen[id(obj)] = obj
         if cls is dict:
@@ -48,7 +53,7 @@ def objects_within(root: Any, *, with_keys: bool = True) -> Iterator[Any]:
 
 
 def _held_by(obj: Any) -> list[Any]:
-    if is_path(obj) or isinstance(obj, type | enum.Enum | types.ModuleType):
+    if is_path(obj) or isinstance(obj, type | enum.Enum | types.ModuleType) or is_exported_method(obj):
         return []
     if isinstance(obj, types.FunctionType):
         return [] if import_path(obj) or is_installed(obj.__module__ or "__main__") else _needs(obj)
@@ -60,8 +65,8 @@ def _held_by(obj: Any) -> list[Any]:
         return [value for name, value in vars(obj).items() if not name.startswith("_sis_")]
     if hasattr(obj, "_holds_any_value"):
         return [members(obj)]
-    if hasattr(obj, "__array_interface__") and not hasattr(obj, "__dict__"):
-        return []
+    if hasattr(type(obj), "__array__") and hasattr(type(obj), "shape"):  # an array or tensor
+        return [getattr(obj, "__dict__", None)]
     try:
         return [object_state(obj), getattr(obj, "__dict__", None) if hasattr(obj, "__python_form__") else None]
     except (NoStateError, TypeError):  # TypeError: it refuses to be pickled

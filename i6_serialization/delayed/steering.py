@@ -27,6 +27,9 @@ class Wrapper(Carrier, DelayedBase):
     def is_set(self) -> bool:
         return self.value.is_set() if isinstance(self.value, DelayedBase) else True
 
+    def __bool__(self) -> bool:
+        return bool(self.value)
+
     def __repr__(self) -> str:
         return f"{type(self).__name__}({', '.join(map(repr, vars(self).values()))})"
 

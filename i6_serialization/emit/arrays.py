@@ -116,6 +116,8 @@ def _tensor_numbers(tensor: Any) -> Any:
 
 def _tensor(tensor: Any, context: Context) -> Any:
     torch = sys.modules["torch"]
+    if isinstance(tensor, torch.nn.Parameter) and (home := context.parameters.setdefault(id(tensor), None)):
+        return home
     if tensor.layout == torch.sparse_coo:
         entries = tensor.detach().coalesce()
         start = Constructor(torch.sparse_coo_tensor, entries.indices(), entries.values(), tuple(tensor.shape))

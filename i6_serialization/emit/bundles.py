@@ -77,11 +77,18 @@ def bundle_of(obj: Any, carried_modules: Collection[str], *, with_classes: bool 
     )
 
 
+def overloads_of(function: Any) -> list[tuple[type, Any]]:
+    """Return what was registered on a ``functools.singledispatch`` function, which its source does not show."""
+    attributes = getattr(function, "__dict__", {})
+    registry = attributes.get("registry") if "dispatch" in attributes and "__wrapped__" in attributes else None
+    return [(cls, overload) for cls, overload in (registry or {}).items() if cls is not object]
+
+
 def _helper(value: Any, homes: Collection[str], with_classes: bool) -> Definition | None:
     is_function = isinstance(value, types.FunctionType) or "__wrapped__" in getattr(value, "__dict__", ())
     if not (with_classes if isinstance(value, type) else is_function):
         return None
-    if (path := import_path(value)) and path[0] not in homes:
+    if overloads_of(value) or ((path := import_path(value)) and path[0] not in homes):
         return None
     try:
         definition = definition_of(value)

@@ -7,31 +7,30 @@ import re
 from collections.abc import Collection
 from typing import Any
 
-from i6_serialization.delayed.binding import DelayedBase
-from i6_serialization.delayed.resolve import get_for_writing
-from i6_serialization.delayed.steering import Wrapper
-from i6_serialization.emit.forms import Code, Constructor, Staged, method_call, set_item
+from i6_serialization.emit.forms import Constructor, Staged, method_call, set_item
 from i6_serialization.errors import SerializationError
 from i6_serialization.hashing.encode import sis_hash_helper
 from i6_serialization.hashing.view import Viewer
 
-SCALARS = frozenset({str, bytes, int, float, bool, type(None)})
+LITERAL_TYPES = frozenset({str, bytes, int, float, bool, type(None)})
+ONLY_STR = frozenset({str})
 CONTAINERS = frozenset({dict, list, tuple, set})
 
 
 def is_small_constant(elements: tuple[Any, ...]) -> bool:
     """Tell whether a tuple is written again wherever it occurs: Python shares equal constants, which means nothing."""
-    return len(elements) <= 8 and SCALARS.issuperset(map(type, elements))
+    return len(elements) <= 8 and LITERAL_TYPES.issuperset(map(type, elements))
 
 
 def in_stable_order(elements: Collection[Any]) -> list[Any]:
     """Return the elements of a set in an order that is the same in every process."""
     kinds = set(map(type, elements))
-    is_ordered = kinds in ({str}, {bytes}) or _are_numbers(elements)
+    is_ordered = kinds in ({str}, {bytes}) or are_numbers(elements)
     return sorted(elements) if is_ordered else sorted(elements, key=_stable_key)
 
 
-def _are_numbers(elements: Collection[Any]) -> bool:
+def are_numbers(elements: Collection[Any]) -> bool:
+    """Tell whether all are finite numbers, which sort and have literals."""
     return all(type(e) in (int, bool) or (type(e) is float and math.isfinite(e)) for e in elements)
 
 
@@ -39,7 +38,7 @@ def _stable_key(element: Any) -> tuple[str, bytes]:
     try:
         return type(element).__name__, sis_hash_helper(Viewer(None).view(element))
     except SerializationError:  # in a cycle, say; its own scalars are then all there is to go by
-        scalars = {name: v for name, v in getattr(element, "__dict__", {}).items() if type(v) in SCALARS}
+        scalars = {name: v for name, v in getattr(element, "__dict__", {}).items() if type(v) in LITERAL_TYPES}
         return type(element).__name__, re.sub("0x[0-9a-f]+", "", repr(scalars or element)).encode()
 
 
@@ -59,42 +58,8 @@ def staged_container(container: Any) -> Any:
     if isinstance(container, dict):
         empty = {}
         steps = [set_item(empty, key, value) for key, value in container.items()]
-        return Staged(empty, steps, needs_hashes=not SCALARS.issuperset(map(type, container)))
+        return Staged(empty, steps, needs_hashes=not LITERAL_TYPES.issuperset(map(type, container)))
     empty = Constructor(set)
     if not container:
         return empty
     return Staged(empty, [method_call(empty, "update", in_stable_order(container))], needs_hashes=True)
-
-
-class _KeepSharingError(Exception):
-    pass
-
-
-def unshared(value: Any) -> Any:
-    """Return a copy in which no plain container is used twice, as in the text that upstream writes.
-
-    A value that upstream could not write (a cycle, dataclasses, millions of copies) is returned as it is.
-    """
-    budget = 1_000_000
-
-    def copy(obj: Any, depth: int) -> Any:
-        nonlocal budget
-        cls = type(obj)
-        if cls in CONTAINERS:
-            budget -= len(obj) + 1
-        if budget < 0 or depth > 80 or hasattr(cls, "__dataclass_fields__"):
-            raise _KeepSharingError
-        if cls is dict:
-            return {k: v if type(v) in SCALARS else copy(v, depth + 1) for k, v in obj.items()}
-        if cls is list or cls is tuple:
-            return cls([v if type(v) in SCALARS else copy(v, depth + 1) for v in obj])
-        if cls is set:
-            return Code(repr(obj)) if obj and _are_numbers(obj) else obj.copy()  # unsorted, but the same in every run
-        if isinstance(obj, DelayedBase) and not isinstance(obj, Wrapper) and not hasattr(obj, "use_for_hash"):
-            return copy(get_for_writing(obj), depth + 1)
-        return obj
-
-    try:
-        return copy(value, 0)
-    except Exception:  # writing the value itself then gives the error, with the way to it
-        return value

@@ -8,7 +8,16 @@ import sys
 import types
 from typing import Any
 
-from i6_serialization.emit.forms import Attribute, Constructor, Context, Reference, Rule, is_identifier
+from i6_serialization.emit.forms import (
+    Attribute,
+    Constructor,
+    Context,
+    Reference,
+    Rule,
+    is_identifier,
+    method_call,
+    staged,
+)
 from i6_serialization.errors import SerializationError, SourceError
 from i6_serialization.source.homes import import_path, public_home
 
@@ -22,10 +31,11 @@ def definition_form(obj: Any, context: Context) -> Any:
         return Reference(public_home(*path), path[1])
     if type(obj) is type and obj in _BUILT_IN_TYPES:
         return Reference("types", _BUILT_IN_TYPES[obj])
-    from i6_serialization.emit.bundles import bundle_form, bundle_of  # reading source needs `inspect`, which is slow
+    from i6_serialization.emit.bundles import bundle_form, bundle_of, overloads_of  # reading source is slow to import
 
     try:
-        return bundle_form(bundle_of(obj, context.carried_modules, with_classes=id(obj) in context.cyclic), context)
+        form = bundle_form(bundle_of(obj, context.carried_modules, with_classes=id(obj) in context.cyclic), context)
+        return staged(form, [method_call(form, "register", *overload) for overload in overloads_of(obj)])
     except SourceError:
         # Classes that a call made have no source.
         if isinstance(obj, type) and obj.__bases__ == (tuple,) and hasattr(obj, "_fields"):
@@ -41,6 +51,8 @@ def definition_form(obj: Any, context: Context) -> Any:
 
 def _method(method: Any, context: Context) -> Any:
     name = getattr(method, "__name__", "")
+    if path := import_path(method):
+        return Reference(public_home(*path), path[1])
     if is_identifier(name) and getattr(method.__self__, name, None) == method:
         is_number = type(method.__self__) in (int, float)  # `1.bit_length` does not parse
         return Constructor(getattr, method.__self__, name) if is_number else Attribute(method.__self__, name)

@@ -8,6 +8,7 @@ from typing import Any
 from i6_serialization.emit import forms
 from i6_serialization.emit.containers import (
     CONTAINERS,
+    ONLY_STR,
     in_stable_order,
     is_small_constant,
     staged_container,
@@ -17,13 +18,13 @@ from i6_serialization.emit.forms import Context, Form, Rule, is_identifier
 from i6_serialization.emit.literals import SHORT_INT, Literals
 from i6_serialization.emit.nodes import Node, Shape, path_to
 from i6_serialization.emit.registry import rule_for
+from i6_serialization.emit.sharing import SharedObjects
 from i6_serialization.emit.upstream import repr_as_code
 from i6_serialization.errors import LimitError, SerializationError
 
 MAX_DEPTH = 100_000
 
 _MAX_STAND_INS = 1000
-_ONLY_STR = frozenset({str})
 
 
 class _Statement(Form):
@@ -40,11 +41,14 @@ class _Pair(Form):
 class Describer:
     """Builds the graph of some statements. ``nodes`` has children before their parents, unless there are cycles."""
 
-    def __init__(self, literals: Literals, context: Context, *, sort_dicts: bool, as_upstream: bool) -> None:
+    def __init__(
+        self, literals: Literals, context: Context, shared: SharedObjects | None, *, sort_dicts: bool, as_upstream: bool
+    ) -> None:
         self.nodes: list[Node] = []
         self.has_cycles = False
         self._literals = literals
         self._context = context
+        self._shared = shared
         self._sort_dicts = sort_dicts
         self._as_upstream = as_upstream
         self._known: dict[int, Node | str] = {}
@@ -111,6 +115,8 @@ class Describer:
                 break
             if isinstance(value, Form):
                 item, children = self._open_call(value) if cls is forms.Constructor else self._open_form(value)
+                if value.is_repeated:
+                    replaced = []
                 if replaced and not isinstance(item, str):
                     item.value = replaced[-1]
                 break
@@ -134,6 +140,8 @@ class Describer:
     def _stand_in(self, value: Any, cls: type, is_plain: bool) -> Any:
         if cls in CONTAINERS:
             return staged_container(value)
+        if self._shared and id(value) in self._shared.written:
+            return forms.Code(self._shared.variable_of(value))
         if "__python_form__" in getattr(value, "__dict__", ()) and not isinstance(value, type):
             return value.__python_form__()
         rule = self._rules.get(cls)
@@ -157,7 +165,7 @@ class Describer:
         is_sorted = is_plain and self._sort_dicts
         keys = tuple(with_sorted_keys(mapping) if is_sorted else mapping)
         values = map(mapping.__getitem__, keys) if is_sorted else mapping.values()
-        if _ONLY_STR.issuperset(map(type, keys)):
+        if ONLY_STR.issuperset(map(type, keys)):
             labels = self._dict_labels.get(keys) or self._dict_labels.setdefault(keys, list(map(self._label, keys)))
             return Node(Shape.DICT, mapping, labels, keys), values
         labels = list(map(self._label, keys))

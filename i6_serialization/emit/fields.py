@@ -5,14 +5,10 @@ from __future__ import annotations
 import dataclasses
 from typing import Any
 
-from i6_serialization.delayed.binding import DelayedBase
-from i6_serialization.delayed.resolve import get_for_writing
 from i6_serialization.emit.forms import Constructor, Context, Rule, restore_attributes, staged
 from i6_serialization.emit.instances import instance_form
+from i6_serialization.emit.trial import Trial
 from i6_serialization.hashing.portable import instance_attributes
-
-_TRIAL_DEPTH = 4
-_MISSING = object()
 
 
 def fields_rule(cls: Any) -> Rule | None:
@@ -39,12 +35,14 @@ def fields_rule(cls: Any) -> Rule | None:
         or any(hasattr(type(getattr(cls, name, None)), "__set__") for name in keywords)
     )
 
+    trial = Trial()
+
     def form(obj: Any, context: Context) -> Any:
         if id(obj) in context.cyclic:
             return instance_form(obj, context)
         if not runs_code and (attributes := getattr(obj, "__dict__", {})).keys() == keywords.keys():
             return Constructor(cls, **attributes)
-        return _tried_call(obj, keywords) or instance_form(obj, context)
+        return _tried_call(obj, keywords, trial) or instance_form(obj, context)
 
     return form
 
@@ -54,64 +52,11 @@ def _named_tuple_form(obj: Any, context: Context) -> Any:
     return staged(start, restore_attributes(start, obj, getattr(obj, "__dict__", {})))
 
 
-def _tried_call(obj: Any, keywords: dict[str, str]) -> Any:
-    """Return the call if, tried on copies, it gives the same fields: ``__post_init__`` may change what it is given."""
+def _tried_call(obj: Any, keywords: dict[str, str], trial: Trial) -> Any:
+    """Return the call if it gives the same fields: ``__post_init__`` may change what it is given."""
     attributes = instance_attributes(obj)
-    try:
-        expected, given = _copy(attributes, 0, {}), _copy(attributes, 0, {})
-        made = instance_attributes(type(obj)(**{keyword: given[name] for name, keyword in keywords.items()}))
-    except Exception:
-        return None
-    if not _alike(given, expected, 0) or not all(_alike(made.get(n, _MISSING), expected[n], 1) for n in keywords):
+    differing = trial.differing_attributes(type(obj), attributes, keywords)
+    if differing is None:
         return None
     start = Constructor(type(obj), **{keyword: attributes[name] for name, keyword in keywords.items()})
-    others = {
-        name: value for name, value in attributes.items() if not _alike(made.get(name, _MISSING), expected[name], 1)
-    }
-    return staged(start, restore_attributes(start, obj, others))
-
-
-def _has_fields(value: Any) -> bool:
-    return hasattr(type(value), "__dataclass_fields__") or hasattr(type(value), "__attrs_attrs__")
-
-
-def _is_array(value: Any) -> bool:
-    return type(value).__name__ in ("ndarray", "Tensor")
-
-
-def _copy(value: Any, depth: int, copies: dict[int, Any]) -> Any:
-    """Copy the upper levels of ``value``, with delayed values resolved as they will be in the file."""
-    if isinstance(value, DelayedBase) and not hasattr(value, "use_for_hash"):
-        value = get_for_writing(value)
-    cls = type(value)
-    if depth > _TRIAL_DEPTH or id(value) in copies:
-        return copies.get(id(value), (value,))[0]
-    if cls is dict:
-        result: Any = {key: _copy(entry, depth + 1, copies) for key, entry in value.items()}
-    elif cls in (list, tuple):
-        result = cls([_copy(entry, depth + 1, copies) for entry in value])
-    elif cls is set or _is_array(value):
-        result = value.clone() if hasattr(value, "clone") else value.copy()
-    elif _has_fields(value) and not isinstance(value, DelayedBase | dict | list):
-        result = object.__new__(cls)
-        for name, entry in instance_attributes(value).items():
-            object.__setattr__(result, name, _copy(entry, depth + 1, copies))
-    else:
-        return value
-    copies[id(value)] = (result, value)
-    return result
-
-
-def _alike(one: Any, other: Any, depth: int) -> bool:
-    cls = type(one)
-    if one is other or cls is not type(other) or depth > 2 * _TRIAL_DEPTH:
-        return one is other
-    if cls is dict:
-        return list(one) == list(other) and all(_alike(one[key], other[key], depth + 1) for key in one)
-    if cls in (list, tuple):
-        return len(one) == len(other) and all(_alike(a, b, depth + 1) for a, b in zip(one, other, strict=True))
-    if _has_fields(one):
-        return _alike(instance_attributes(one), instance_attributes(other), depth)
-    if _is_array(one):
-        return bool(one.shape == other.shape and one.dtype == other.dtype and (one == other).all())
-    return cls.__module__.partition(".")[0] in ("builtins", "pathlib", "datetime", "decimal") and one == other
+    return staged(start, restore_attributes(start, obj, {name: attributes[name] for name in differing}))

@@ -24,6 +24,7 @@ class Form:
     """Base of the forms."""
 
     hint: str | None = None  # what to call the value if it needs a variable
+    is_repeated = False  # written, and so evaluated, again wherever its value occurs
     step: str | None = None  # how an error names the way to what this form holds, such as ".dropout"
 
 
@@ -116,6 +117,7 @@ class Context:
     is_bound: Callable[[str], bool]  # does the file's other code define this name?
     cyclic: set[int]
     with_weights: dict[int, Any] = dataclasses.field(default_factory=dict)  # modules, by their id
+    parameters: dict[int, Form | None] = dataclasses.field(default_factory=dict)  # torch's, with the layer that has it
     carried_modules: set[str] = dataclasses.field(default_factory=set)  # their definitions go by source
 
 

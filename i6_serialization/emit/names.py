@@ -11,6 +11,7 @@ from collections.abc import Collection
 from i6_serialization.emit.forms import is_identifier
 from i6_serialization.emit.layout import Brackets, import_lines, statement_lines
 from i6_serialization.emit.literals import AS_BLACK
+from i6_serialization.emit.sharing import SharedObjects
 from i6_serialization.emit.surroundings import Source, Surroundings
 from i6_serialization.source.homes import import_roots, look_up
 
@@ -30,9 +31,11 @@ class Namespace:
         surroundings: Surroundings | None = None,
         reserved: Collection[str] = (),
         prefix: str = "",
+        shared: SharedObjects | None = None,
     ) -> None:
         self.targets = frozenset(targets)
         self.surroundings = surroundings or Surroundings()
+        self.shared = shared
         self._reserved = reserved
         self._prefix = prefix
         self._given: dict[str, Source | None] = {}
@@ -48,6 +51,11 @@ class Namespace:
     def is_bound(self, name: str) -> bool:
         """Tell whether the file defines ``name`` by other means than this namespace."""
         return name in self.targets or bool(self.surroundings.bindings_of(name))
+
+    def has_one_meaning(self, name: str) -> bool:
+        """Tell whether all that binds ``name`` is one import, whose place then makes no difference."""
+        bindings = self.surroundings.bindings_of(name)
+        return name not in self.targets and len(bindings) == 1 and None not in bindings
 
     def variable(self, hint: str, *, prefix: str | None = None) -> str:
         """Return a new name that resembles ``hint``."""
@@ -76,7 +84,12 @@ class Namespace:
             self._given[parts[0]] = (parts[0], "")
             self._note_import(module, "", parts[0])
             return f"{module}.{name}" if name else module
-        alias = name if by_name else self._prefix + (name or module.replace(".", "_"))
+        # In a config, any lower-case global may switch on an option of RETURNN.
+        alias = (
+            name
+            if by_name and (name[0].isupper() or not self._prefix)
+            else self._prefix + (name or module.replace(".", "_"))
+        )
         alias = self._claim(alias, (module, name) if name else None)
         self._note_import(module, name, alias)
         return alias

@@ -29,6 +29,10 @@ class Surroundings:
                 index.setdefault(word, []).append(text)
         return index
 
+    def mentions(self, name: str) -> bool:
+        """Tell whether ``name`` occurs in the text."""
+        return name in self._texts_by_word
+
     def bindings_of(self, name: str) -> set[Source | None]:
         """Return the imports that bind ``name``, and ``None`` if anything else may."""
         found: set[Source | None] = set()

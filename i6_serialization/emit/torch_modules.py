@@ -42,7 +42,21 @@ def _module(module: Any, context: Context) -> Any:
         steps.append(method_call(start, "register_buffer", name, buffer, **options))
         steps[-1].step = f".{name}"
     steps += [set_attribute(start, name, value) for name, value in (made.attributes | made.hooks).items()]
+    if made.is_layer:
+        steps += _tying_steps(start, module, context)
     return staged(start, steps + _weight_steps(start, module, made))
+
+
+def _tying_steps(start: Form, layer: Any, context: Context) -> list[Form]:
+    """A constructor makes new parameters. Replace those that the text has already, and offer the others."""
+    steps = []
+    for name, parameter in layer.named_parameters():
+        if id(parameter) in context.parameters:
+            owner, _, last = name.rpartition(".")
+            steps.append(set_attribute(_member(start, owner), last, parameter))
+        else:
+            context.parameters[id(parameter)] = _member(layer, name)
+    return steps
 
 
 def _weight_steps(start: Form, module: Any, made: Construction) -> list[Form]:
@@ -51,17 +65,16 @@ def _weight_steps(start: Form, module: Any, made: Construction) -> list[Form]:
         options = {} if len(made.weights) == len(module.state_dict()) else {"strict": False}
         steps.append(method_call(start, "load_state_dict", made.weights, **options))
     steps += [method_call(_member(start, name), "requires_grad_", False) for name in made.frozen]
-    for name, first in made.tied.items():
-        owner, _, last = name.rpartition(".")
-        steps.append(set_attribute(_member(start, owner), last, _member(start, first)))
+    for name, marks in made.marks.items():
+        steps += [set_attribute(_member(start, name), *mark) for mark in marks.items()]
     if not made.training:
         is_whole = not any(child.training for child in module.modules())
         steps.append(method_call(start, "eval") if is_whole else set_attribute(start, "training", False))
     return steps
 
 
-def _member(start: Form, path: str) -> Form:
-    def step(owner: Form, name: str) -> Form:
+def _member(start: Any, path: str) -> Any:
+    def step(owner: Any, name: str) -> Any:
         return Attribute(owner, name) if is_identifier(name) else Constructor(getattr, owner, name)
 
     return functools.reduce(step, filter(None, path.split(".")), start)

@@ -10,7 +10,7 @@ from collections.abc import Iterable
 from types import FunctionType
 from typing import Any
 
-from i6_serialization.emit.containers import SCALARS, is_small_constant, with_sorted_keys
+from i6_serialization.emit.containers import LITERAL_TYPES, ONLY_STR, is_small_constant, with_sorted_keys
 from i6_serialization.emit.forms import (
     Assignment,
     Attribute,
@@ -25,8 +25,6 @@ from i6_serialization.emit.literals import AS_BLACK, SHORT_INT, width
 from i6_serialization.emit.names import Namespace
 from i6_serialization.emit.registry import rule_for
 from i6_serialization.source.homes import import_path, public_home
-
-_ONLY_STR = frozenset({str})
 
 
 class _NoTreeError(Exception):
@@ -45,6 +43,8 @@ def tree_lines(statements: Iterable[Any], namespace: Namespace, context: Context
             lines += statement_lines(f"{statement.target.text} = ", doc)
     except Exception:  # the graph also knows the way to a value that cannot be written
         return None
+    if namespace.shared:
+        namespace.shared.note((obj, None) for obj in writer.made)
     return lines
 
 
@@ -53,6 +53,7 @@ class _TreeWriter:
         self._namespace = namespace
         self._context = context
         self._seen: dict[int, Any] = {}
+        self.made: list[Any] = []
         self._strings: dict[str, str] = {}
         self._constants = {id(constant): repr(constant) for constant in (None, True, False)}
         self._rules: dict[type, Rule] = {}
@@ -93,7 +94,7 @@ class _TreeWriter:
         return Brackets("[" if is_list else "(", entries, None, comma)
 
     def _labelled(self, head: str, mapping: dict[Any, Any], depth: int, is_sorted: bool) -> Doc:
-        if head == "{" and not _ONLY_STR.issuperset(map(type, mapping)):
+        if head == "{" and not ONLY_STR.issuperset(map(type, mapping)):
             raise _NoTreeError
         if is_sorted:
             mapping = {key: mapping[key] for key in with_sorted_keys(mapping)}
@@ -108,18 +109,21 @@ class _TreeWriter:
 
     def _other(self, value: Any, cls: type, depth: int) -> Doc:
         if cls not in self._rules:
-            if cls in SCALARS and (text := AS_BLACK[cls](value)):
+            if cls in LITERAL_TYPES and (text := AS_BLACK[cls](value)):
                 return text
             if cls is FunctionType or issubclass(cls, type):
                 return self._import(value)
             if not (issubclass(cls, enum.Enum) or hasattr(cls, "__dataclass_fields__")):
                 raise _NoTreeError
             self._rules[cls] = rule_for(cls)
-        if "__python_form__" in getattr(value, "__dict__", ()):
+        shared = self._namespace.shared
+        is_shared = shared and (id(value) in shared.written or id(value) in shared.pinned)
+        if is_shared or "__python_form__" in getattr(value, "__dict__", ()):
             raise _NoTreeError
         self._seen[id(value)] = value
         form = self._rules[cls](value, self._context)
         if type(form) is Constructor and not form.args:
+            self.made.append(value)
             return self._labelled(f"{self._import(form.func)}(", form.kwargs, depth, False)
         if type(form) is not Attribute:
             raise _NoTreeError

@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from typing import Any
 
-from i6_serialization.emit.containers import unshared
 from i6_serialization.emit.describe import Describer
 from i6_serialization.emit.forms import Assignment, Code, Constructor, Context, Form, Subscript, is_identifier
 from i6_serialization.emit.literals import AS_BLACK, AS_REPR
@@ -14,7 +13,10 @@ from i6_serialization.emit.nodes import Node, Shape
 from i6_serialization.emit.plan import schedule, values_on_cycles
 from i6_serialization.emit.render import Renderer
 from i6_serialization.emit.trees import tree_lines
+from i6_serialization.emit.upstream import unshared
 from i6_serialization.errors import ArgumentError
+
+_MAKING = (Shape.CALL, Shape.STAGED)
 
 
 def to_python(names_to_values: Mapping[str, Any]) -> str:
@@ -76,15 +78,22 @@ def _graph_lines(
     while True:
         context = Context(is_flat, namespace.targets, namespace.is_bound, cyclic)
         literals = AS_REPR if is_flat else AS_BLACK
-        describer = Describer(literals, context, sort_dicts=sort_dicts, as_upstream=as_upstream)
+        describer = Describer(literals, context, namespace.shared, sort_dicts=sort_dicts, as_upstream=as_upstream)
         roots = [describer.statement(statement) for statement in statements]
         if first is not None or not describer.has_cycles:
             break
         first, cyclic = describer, values_on_cycles(roots)
+    pinned = namespace.shared.pinned if namespace.shared else {}
     for root in roots:
-        _name_after_target(root.items[0])
+        _name_after_target(root.items[0], pinned)
+    made = [n for n in describer.nodes if n.shape in _MAKING and n.value is not n.form] if namespace.shared else []
+    for node in made:
+        node.uses += id(node.value) in pinned
     nodes = schedule(roots, describer.nodes) if describer.has_cycles else describer.nodes
-    return Renderer(namespace, is_flat=is_flat).lines(nodes)
+    lines = Renderer(namespace, is_flat=is_flat).lines(nodes)
+    if namespace.shared:
+        namespace.shared.note((node.value, node.doc) for node in made)
+    return lines
 
 
 def write_flat(name: str, value: Any, namespace: Namespace) -> tuple[str, str]:
@@ -96,10 +105,15 @@ def write_flat(name: str, value: Any, namespace: Namespace) -> tuple[str, str]:
     return before, expression.removesuffix("\n")
 
 
-def _name_after_target(statement: Node | str) -> None:
-    """Let a value that is assigned to a name go by that name everywhere."""
+def _name_after_target(statement: Node | str, pinned: Container[int]) -> None:
+    """Let a value that is assigned to a name go by that name, unless later text needs it: that may reuse the name."""
     if isinstance(statement, Node) and statement.shape is Shape.ASSIGNMENT:
         target, value = statement.items
-        if isinstance(target, str) and target.isidentifier() and isinstance(value, Node):
+        if (
+            isinstance(target, str)
+            and target.isidentifier()
+            and isinstance(value, Node)
+            and id(value.value) not in pinned
+        ):
             is_constant = value.uses < 0 or value.shape in (Shape.REFERENCE, Shape.ATTRIBUTE)
             value.name = value.name or (None if is_constant else target)

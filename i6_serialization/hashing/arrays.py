@@ -15,7 +15,7 @@ def array_state(array: Any) -> dict[str, Any]:
     plain = numpy.asarray(array)
     state = {"dtype": dtype_state(plain.dtype), "shape": plain.shape, "data": _data(plain)}
     if hasattr(array, "mask"):
-        state["mask"] = array.mask
+        state.update(mask=array.mask, fill_value=array.fill_value)
     return state
 
 

@@ -15,7 +15,8 @@ from i6_serialization.hashing.state import NoStateError, object_state
 from i6_serialization.hashing.steering import old_name, steer, steered_sis_hash
 
 FOLD_ABOVE = 4096
-SCALARS = frozenset({int, float, bool, str, complex})
+SCALARS = frozenset({int, float, bool, str, complex})  # encoded by their repr
+ATOMS = SCALARS | {bytes, type(None)}  # hold no other value
 
 
 class Kind(enum.Enum):
@@ -118,8 +119,10 @@ def state_parts(obj: Any, encode: Callable[[Any], bytes]) -> Parts:
     cls = type(obj)
     try:
         state = object_state(obj)
-    except NoStateError:
+    except (NoStateError, TypeError) as error:  # TypeError: `typing.Optional[int]`
         if not has_portable_rule(cls):
+            if isinstance(error, TypeError):
+                raise
             raise UnstableHashError(
                 f"an object of type {cls.__qualname__} has no state to hash. "
                 "Wrap it in HashAs(value, key), or in ByContent(value) if it can be pickled."

@@ -51,10 +51,21 @@ def _moment(moment: Any) -> dict[str, Any]:
     return {"value": moment.isoformat(), "tzinfo": moment.tzinfo, "fold": moment.fold}
 
 
+def _member(member: Any) -> Any:
+    if not isinstance(member, enum.Flag):
+        return {member.name: member.value}
+    known_bits = functools.reduce(int.__or__, (flag.value for flag in type(member).__members__.values()), 0)
+    return member.value & known_bits if member.value < 0 else member.value  # `~flag` is negative before 3.11
+
+
 def _dim(dim: Any) -> dict[str, Any]:
     state = {"dimension": dim.dimension, "name": dim.name, "kind": dim.kind and dim.kind.name}
     if operation := dim.derived_from_op:
         state.update(name=None, operation=operation.kind, inputs=operation.inputs)  # RETURNN makes up the name
+    if dim.same_as is not None:
+        state["same_as"] = dim.same_as
+    if dim.vocab is not None:
+        state["vocab"] = dim.vocab
     if dim.match_priority:
         state["match_priority"] = dim.match_priority
     if dim.capacity not in (None, dim.dimension) and not operation:
@@ -101,6 +112,7 @@ _RULES: dict[str, Callable[[Any], Any]] = {
     "numpy.ndarray": arrays.array_state,
     "pandas.DataFrame": arrays.frame_state,
     "pandas.Index": lambda index: {"names": list(index.names), **arrays.column_state(index)},
+    "pandas.Timedelta": lambda duration: duration.isoformat(),
     "pandas.Series": lambda series: {"name": series.name, "index": series.index, **arrays.column_state(series)},
     "pathlib.PurePath": str,
     "re.Pattern": _attributes("pattern", "flags"),
@@ -111,6 +123,7 @@ _RULES: dict[str, Callable[[Any], Any]] = {
     "torch.nn.Module": module_state,
     "types.GenericAlias": lambda alias: {"origin": alias.__origin__, "arguments": alias.__args__},
     "types.UnionType": lambda union: set(union.__args__),
+    "typing.TypeVar": repr,
     "typing._Final": repr,
     "uuid.UUID": str,
     "zoneinfo.ZoneInfo": str,
@@ -120,7 +133,7 @@ _RULES: dict[str, Callable[[Any], Any]] = {
 @functools.lru_cache(maxsize=1024)
 def _rule(cls: type) -> Callable[[Any], Any] | None:
     if issubclass(cls, enum.Enum):
-        return lambda member: member.value if isinstance(member, enum.Flag) else {member.name: member.value}
+        return _member
     if issubclass(cls, tuple) and hasattr(cls, "_fields"):
         return _attributes(*cls._fields)
     return next((_RULES[path] for path in map(class_path, cls.__mro__) if path in _RULES), None)

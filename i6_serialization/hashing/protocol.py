@@ -47,10 +47,17 @@ def _as_sis_hash(hashed_value: Callable[[Any], Any]) -> Callable[[Any], bytes]:
 def hashed_value_getter(sis_hash: Any) -> Callable[[Any], Any] | None:
     """Given a ``_sis_hash`` method, return the function that gives the value it encodes, if that is known."""
     getter: Callable[[Any], Any] | None = getattr(sis_hash, "hashed_value", None)
-    if getter is None and getattr(sis_hash, "__module__", None) == "sisyphus.delayed_ops":
-        # Sisyphus's `Delayed` must hash arrays and `Unhashed` entries as our stand-alone class does.
-        return (lambda delayed: delayed.a) if sis_hash.__qualname__ == "Delayed._sis_hash" else None
-    return getter
+    return getter or _FOREIGN_GETTERS.get((getattr(sis_hash, "__module__", ""), getattr(sis_hash, "__qualname__", "")))
+
+
+_FOREIGN_GETTERS: dict[tuple[str, str], Callable[[Any], Any]] = {
+    # Sisyphus's `Delayed` must hash arrays and `Unhashed` entries as our stand-alone class does.
+    ("sisyphus.delayed_ops", "Delayed._sis_hash"): lambda delayed: delayed.a,
+    # RETURNN's own method imports Sisyphus.
+    ("returnn.tensor._tensor_extra", "_TensorMixin._sis_hash"): lambda tensor: (
+        tensor.raw_tensor if hasattr(tensor.raw_tensor, "_sis_hash") else tensor.get_kwargs()
+    ),
+}
 
 
 class NotHashed:

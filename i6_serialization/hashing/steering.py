@@ -78,7 +78,10 @@ def _field_decorator(kind: str, names: tuple[str, ...]) -> Callable[[type[T]], t
             raise ArgumentError(f"@{kind} is for dataclasses and attrs classes; put it above @dataclass on {cls!r}.")
         where = f"@{kind} on {cls.__qualname__}"
         if getattr(cls, "_sis_hash", steered_sis_hash) is not steered_sis_hash:
-            raise ArgumentError(f"{where} would have no effect, as the class has its own _sis_hash; edit that instead.")
+            raise ArgumentError(
+                f"{where} would have no effect, as the class has its own _sis_hash or is recorded. "
+                "Edit that method; a record leaves out defaults anyway, and takes @unhashed_fields below @serialize_cls."
+            )
         for name in names:
             if name not in defaults:
                 raise ArgumentError(f"{where}: there is no field {name!r}; the fields are {', '.join(defaults)}.")

@@ -1,4 +1,4 @@
-"""How an ``nn.Module`` was built, and which of its weights count. The text and the hash of `Assign` both ask here.
+"""How an ``nn.Module`` was built. The text and the hash of `Assign` both ask here.
 
 To compare a module with a fresh twin, only constructors of ``torch.nn`` are called, and ones that merely forward
 to them: any other might load files, and whether that works must not decide a hash.
@@ -9,13 +9,11 @@ from __future__ import annotations
 import dataclasses
 import functools
 import sys
-import threading
-import warnings
 from typing import Any
 
-from i6_serialization.errors import WeightsWarning
+from i6_serialization.errors import SerializationError
+from i6_serialization.hashing.torch_weights import changed_weights, fresh_twins
 
-_random_state_lock = threading.Lock()
 _MISSING = object()
 
 
@@ -32,13 +30,16 @@ class Construction:
     weights: dict[str, Any] = dataclasses.field(default_factory=dict)  # those that the constructor does not give
     frozen: list[str] = dataclasses.field(default_factory=list)
     tied: dict[str, str] = dataclasses.field(default_factory=dict)
+    marks: dict[str, dict[str, Any]] = dataclasses.field(default_factory=dict)  # attributes set on parameters
     hooks: dict[str, Any] = dataclasses.field(default_factory=dict)
     training: bool = True
+    is_layer: bool = False  # the call makes the parameters
 
     def hashed_state(self) -> dict[str, Any]:
         """Return the parts that differ from their defaults, so that a new option in torch moves no hash."""
-        further = {f"<{name}>": getattr(self, name) for name in ("weights", "frozen", "tied", "hooks")}
-        further["<order>"] = list(self.members) if len(self.members) > 1 else None
+        further = {f"<{name}>": getattr(self, name) for name in ("weights", "frozen", "tied", "marks", "hooks")}
+        named = (self.arguments or {}).get("modules", self.members)
+        further["<order>"] = list(named) if isinstance(named, dict) and len(named) > 1 else None
         further["<eval>"] = not self.training
         state = {**(self.arguments or {}), **self.attributes, **self.members, **self.buffers}
         return state | {name: value for name, value in further.items() if value}
@@ -84,13 +85,17 @@ def construction_of(module: Any, *, with_weights: bool = False, empty: bool = Fa
 
     ``with_weights`` keeps even fresh ones. ``empty`` starts from an empty module, as one on a cycle must.
     """
+    if "parametrizations" in module._modules:
+        raise SerializationError(
+            "torch makes a class for each parametrized module, as from weight_norm, and cannot pickle it. "
+            "Pass the plain module, and parametrize it in the model's constructor."
+        )
     construction = (None if empty else _as_container(module) or _as_call(module, with_weights)) or _as_assembly(module)
     construction.training = module.training
     first_names: dict[int, str] = {}
-    for name, parameter in module.named_parameters(remove_duplicate=False) if len(module._modules) > 1 else ():
+    for name, parameter in module.named_parameters(remove_duplicate=False) if module._modules else ():
         first = first_names.setdefault(id(parameter), name)
-        owners = [module.get_submodule(path.rpartition(".")[0]) for path in (first, name)] if first != name else []
-        if owners and owners[0] is not owners[1] and first.partition(".")[0] != name.partition(".")[0]:
+        if first.partition(".")[0] != name.partition(".")[0]:  # a child answers for what is tied within it
             construction.tied[name] = first
     return construction
 
@@ -131,16 +136,19 @@ def _as_call(module: Any, with_weights: bool) -> Construction | None:
     if construction is None:
         return None
     try:
-        twin, other_twin = _fresh_twins(cls, construction.arguments or {})
+        twin, other_twin = fresh_twins(cls, _with_dtype(cls, construction.arguments or {}))
     except Exception:  # the guess was wrong
         return None
     if _outline(module) != _outline(twin) or (cls is not layer and vars(module).keys() != vars(twin).keys()):
         return None
+    construction.is_layer = True
     fresh = _settings(twin)
     construction.attributes = {n: v for n, v in _settings(module).items() if not _equal(v, fresh.get(n, _MISSING))}
     state, fresh = module.state_dict(keep_vars=True), twin.state_dict(keep_vars=True)
     construction.frozen = [name for name in state if fresh[name].requires_grad and not state[name].requires_grad]
-    kept = list(state) if with_weights else _changed_weights(module, twin, other_twin)
+    kept = list(state) if with_weights else changed_weights(module, twin, other_twin)
+    parameters = module.named_parameters()
+    construction.marks = {name: dict(vars(p)) for name, p in parameters if vars(p).keys() - vars(fresh[name]).keys()}
     construction.weights = {name: state[name].detach() for name in kept}
     return construction
 
@@ -182,6 +190,11 @@ def _guess_arguments(module: Any, layer: type) -> Construction | None:
     for argument, name in (("bias", "bias"), ("bias", "in_proj_bias"), ("add_bias_kv", "bias_k")):
         if name in module._parameters and known.get("affine", known.get("elementwise_affine", True)):
             known[argument] = module._parameters[name] is not None
+    if isinstance(module, torch.nn.TransformerEncoderLayer | torch.nn.TransformerDecoderLayer):
+        attention, linear = module.self_attn, module.linear1
+        known.update(d_model=linear.in_features, dim_feedforward=linear.out_features, bias=linear.bias is not None)
+        known.update(nhead=attention.num_heads, batch_first=attention.batch_first, dropout=attention.dropout)
+        known.update(layer_norm_eps=module.norm1.eps, activation=module.activation)
     dtypes = {tensor.dtype for tensor in module.state_dict().values() if tensor.is_floating_point()}
     if len(dtypes) == 1 and dtypes != {torch.float32}:
         (known["dtype"],) = dtypes
@@ -199,18 +212,18 @@ def _guess_arguments(module: Any, layer: type) -> Construction | None:
     return Construction(arguments, required)
 
 
+def _with_dtype(cls: type, arguments: dict[str, Any]) -> dict[str, Any]:
+    """A call without ``dtype`` stands for float32, whatever the default of this process is."""
+    import inspect
+
+    torch = sys.modules["torch"]
+    takes_dtype = issubclass(cls, torch.nn.RNNBase) or "dtype" in inspect.signature(cls).parameters
+    return {"dtype": torch.float32, **arguments} if takes_dtype else arguments
+
+
 def _equal(one: Any, other: Any) -> bool:
     plain = (int, float, str, tuple, list)
     return one is other or (isinstance(one, plain) and isinstance(other, plain) and one == other)
-
-
-def _fresh_twins(cls: type, arguments: dict[str, Any]) -> tuple[Any, Any]:
-    """Build the module twice, or once if that draws no random numbers. The caller's random state is kept."""
-    torch = sys.modules["torch"]
-    with _random_state_lock, torch.random.fork_rng(devices=[]), torch.inference_mode(False):
-        start = torch.default_generator.manual_seed(0).get_state()
-        twin = cls(**arguments)
-        return twin, twin if torch.equal(start, torch.get_rng_state()) else cls(**arguments)
 
 
 def _outline(module: Any) -> Any:
@@ -219,48 +232,9 @@ def _outline(module: Any) -> Any:
     return (
         {name: None if is_lazy(tensor) else (tensor.shape, tensor.dtype) for name, tensor in tensors},
         [{name: isinstance(hooks, dict) and len(hooks) for name, hooks in _hooks(m).items()} for m in module.modules()],
-        [(name, type(child), repr(_settings(child))) for name, child in module.named_modules() if name],
+        [
+            (name, type(child), child.training == module.training, repr(_settings(child)))
+            for name, child in module.named_modules()
+            if name
+        ],
     )
-
-
-def _changed_weights(module: Any, twin: Any, other_twin: Any) -> list[str]:
-    torch = sys.modules["torch"]
-    fresh, other = twin.state_dict(keep_vars=True), other_twin.state_dict(keep_vars=True)
-    names, doubtful = [], []
-    for name, tensor in module.state_dict(keep_vars=True).items():
-        if torch.nn.parameter.is_lazy(tensor) or tensor.is_meta:
-            continue
-        if torch.equal(fresh[name], other[name]):
-            changed = not torch.equal(tensor.cpu(), fresh[name])
-        else:
-            # Random values cannot be compared, but torch counts the in-place writes to each tensor.
-            writes = write_count(tensor)
-            changed = writes > write_count(fresh[name]) or tensor.grad is not None
-            if not changed and (writes < write_count(fresh[name]) or not _looks_like(tensor, fresh[name])):
-                doubtful.append(name)
-        if changed:
-            names.append(name)
-    if doubtful:
-        warnings.warn(
-            f"{type(module).__qualname__} is written without the values of {', '.join(doubtful)}, which were copied or "
-            "set by hand and may be trained. Wrap the module in ByContent(...) to keep them, or build it with "
-            "serialize(...) if they are fresh.",
-            WeightsWarning,
-            stacklevel=2,
-        )
-    return names
-
-
-def write_count(tensor: Any) -> int:
-    """Return how often a tensor was written in place. A copy starts at zero."""
-    return 0 if tensor.is_inference() else int(tensor._version)
-
-
-def _looks_like(tensor: Any, fresh: Any) -> bool:
-    """Catch writes through ``.data``, which torch does not count, when they leave values that no draw would give."""
-    count = tensor.numel()
-    if count < 4 or tensor.is_complex():
-        return True
-    spread, fresh_spread = (float(t.detach().float().square().mean().sqrt()) for t in (tensor, fresh))
-    tolerance = 1 + 60 / count**0.75 + 8 / count**0.5
-    return bool(tensor.min() != tensor.max()) and fresh_spread / tolerance <= spread <= fresh_spread * tolerance

@@ -3,16 +3,19 @@
 from __future__ import annotations
 
 import types
+import weakref
 from typing import Any
 
-from i6_serialization.hashing.parts import SCALARS
+from i6_serialization.hashing.parts import ATOMS
 from i6_serialization.hashing.portable import class_path, portable_state
 from i6_serialization.hashing.protocol import HashedAs, NotHashed, Tagged, hashed_value_getter
 from i6_serialization.hashing.steering import old_name, steered_sis_hash
 from i6_serialization.hashing.torch_modules import construction_of, is_module
 from i6_serialization.source.homes import import_path
 
-_UNCHANGED = SCALARS | {bytes, type(None)}
+# A view holds no result, so handing it out again is safe. While an encoder keeps it alive, that one's memo applies,
+# also to a value that many `Assign` objects share.
+_views: weakref.WeakValueDictionary[tuple[int, str | None], View] = weakref.WeakValueDictionary()
 
 
 class Viewer:
@@ -20,15 +23,16 @@ class Viewer:
 
     def __init__(self, unhashed_package_root: str | None) -> None:
         self._prefix = f"{unhashed_package_root.rstrip('.')}." if unhashed_package_root else None
-        self._views: dict[int, View] = {}
 
     def view(self, value: Any) -> Any:
         """Return what is hashed in place of ``value``."""
-        if type(value) in _UNCHANGED or isinstance(value, NotHashed):
+        if type(value) in ATOMS or isinstance(value, NotHashed):
             return value
-        if id(value) not in self._views:
-            self._views[id(value)] = View(value, self)
-        return self._views[id(value)]
+        key = id(value), self._prefix
+        view = _views.get(key)
+        if view is None:
+            view = _views[key] = View(value, self)
+        return view
 
     def one_level(self, value: Any) -> Any:
         """Return a copy of a plain container that holds views, or else the view of ``value``."""
@@ -74,10 +78,14 @@ class View(HashedAs):
             return Tagged(tag, viewer.one_level(value.state))
         if cls.__module__ == Tagged.__module__:
             return value
-        sis_hash = getattr(value, "_sis_hash", None)
-        if sis_hash is not None and getattr(sis_hash, "__func__", None) is not steered_sis_hash:
+        has_hook = hasattr(cls, "_sis_hash") or "_sis_hash" in getattr(value, "__dict__", ())
+        if has_hook and getattr(sis_hash := value._sis_hash, "__func__", None) is not steered_sis_hash:
             getter = hashed_value_getter(sis_hash)
-            return viewer.view(getter(getattr(sis_hash, "__self__", value))) if getter else value
+            if not getter:
+                return value
+            hashed = viewer.view(getter(getattr(sis_hash, "__self__", value)))
+            # On their own, `PartialImport` hashes like `CallImport`, and `Import` like a string.
+            return Tagged(viewer.name(cls), hashed) if hasattr(cls, "use_for_hash") else hashed
         if callable(value) and import_path(value):  # built-in, or behind a decorator such as lru_cache
             return Tagged("import", viewer.name(value))
         state = construction_of(value).hashed_state() if is_module(value) else portable_state(value)

@@ -9,7 +9,7 @@ from attrs import define
 
 from i6_serialization.emit.forms import Assignment, Code
 from i6_serialization.emit.names import Namespace
-from i6_serialization.emit.upstream import call_form
+from i6_serialization.emit.serializers import call_form
 from i6_serialization.emit.writer import write
 from i6_serialization.errors import ArgumentError
 from i6_serialization.hashing.protocol import NotHashed
@@ -57,7 +57,7 @@ class Call(Composable, SerializerObject):
                 statement.step = self.callable_name
             return write([statement], namespace, is_flat=not destination.is_formatted, as_upstream=True)
 
-        return [Deferred(variables, write_call, calls_code=True)]
+        return [Deferred(variables, write_call, keeps_imports_below=True)]
 
     def _hashed_value(self) -> Any:
         kwargs = self.kwargs

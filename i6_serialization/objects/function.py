@@ -5,13 +5,14 @@ from __future__ import annotations
 import importlib
 import inspect
 from collections.abc import Mapping
+from types import MethodType
 from typing import TYPE_CHECKING, Any
 
 from attrs import define
 
 from i6_serialization.delayed.binding import HAS_SISYPHUS
 from i6_serialization.emit.bundles import Bundle, bundle_form, bundle_of, hidden_built_ins
-from i6_serialization.emit.forms import Lazy, is_identifier
+from i6_serialization.emit.forms import Constructor, Context, Lazy, is_identifier
 from i6_serialization.emit.names import Namespace
 from i6_serialization.emit.writer import assignment, write
 from i6_serialization.errors import ArgumentError, SourceError
@@ -74,12 +75,18 @@ class CodeFromFunction(Composable, SerializerObject, _Theirs):
 
     def __python_form__(self) -> Lazy:
         factory_name = f"{self.name}_{short_hash(self._func_code)}"
-        return Lazy(lambda context: bundle_form(self._current_bundle(), context, factory_name))
+
+        def form(context: Context) -> Any:
+            function = bundle_form(self._current_bundle(), context, factory_name)
+            return Constructor(MethodType, function, self.func.__self__) if inspect.ismethod(self.func) else function
+
+        return Lazy(form)
 
     def _pieces(self, destination: Destination) -> list[Piece]:
         def write_function(namespace: Namespace) -> str:
             bundle = self._current_bundle()
-            if bundle.name == self.name and bundle.stands_alone and not hidden_built_ins(bundle, namespace.targets):
+            is_plain = bundle.name == self.name and bundle.stands_alone and not inspect.ismethod(self.func)
+            if is_plain and not hidden_built_ins(bundle, namespace.targets):
                 for package in bundle.inner_imports() if destination.is_config else ():
                     namespace.need_path(package)
                 return bundle.text

@@ -15,7 +15,7 @@ from i6_serialization.emit.forms import is_identifier
 from i6_serialization.emit.layout import import_lines
 from i6_serialization.emit.literals import AS_BLACK
 from i6_serialization.emit.names import Namespace
-from i6_serialization.emit.upstream import arguments_of, called_form, import_form, partial_form
+from i6_serialization.emit.serializers import arguments_of, called_form, import_form, partial_form
 from i6_serialization.emit.writer import assignment, write, write_flat
 from i6_serialization.errors import ArgumentError
 from i6_serialization.hashing.protocol import Encoded
@@ -105,7 +105,9 @@ class Import(Composable, SerializerObject):
         else:
             text = f"from {self.module} import {self.object_name}{f' as {name}' if self.import_as else ''}\n"
         statement = ImportText(text)
-        statement.name = name if destination.is_formatted and name != "*" else None
+        if self.module == "__future__":  # nothing may stand above it
+            return [statement]
+        statement.name = name if destination.is_formatted else None
         return [*self._path_pieces(destination), statement]
 
     def _path_pieces(self, destination: Destination) -> list[Piece]:

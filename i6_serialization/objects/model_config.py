@@ -9,6 +9,9 @@ from typing import Any
 
 from i6_serialization.delayed.binding import DelayedBase
 from i6_serialization.delayed.steering import HashAs
+from i6_serialization.emit.forms import Lazy
+from i6_serialization.emit.registry import rule_for
+from i6_serialization.emit.upstream import unshared
 from i6_serialization.errors import ArgumentError
 from i6_serialization.hashing.torch_modules import is_module
 from i6_serialization.objects.call import Call
@@ -19,7 +22,10 @@ class _HashedAsText(HashAs):
     """An argument that upstream hashes by a text that would not rebuild it."""
 
     def __python_form__(self) -> Any:
-        return self.value
+        """Upstream's text builds a module anew for each field that holds it, so this must too."""
+        if not is_module(self.value):
+            return unshared(self.value)
+        return Lazy(lambda context: rule_for(type(self.value))(self.value, dataclasses.replace(context, parameters={})))
 
 
 class _Omitted(HashAs):

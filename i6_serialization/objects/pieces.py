@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 from i6_serialization.delayed.binding import DelayedBase
 from i6_serialization.delayed.resolve import get_for_writing
 from i6_serialization.emit.names import Namespace, gap_after_imports
+from i6_serialization.emit.sharing import SharedObjects
 from i6_serialization.emit.surroundings import Surroundings
 from i6_serialization.errors import SerializationError
 
@@ -20,7 +21,7 @@ class Deferred(NamedTuple):
     names: Collection[str]
     write: Callable[[Namespace], str]
     sets_path: bool = False
-    calls_code: bool = False
+    keeps_imports_below: bool = False  # a module may read the options, or rely on a call, while it is imported
 
 
 class ImportText(str):
@@ -93,25 +94,34 @@ def texts_of(pieces: Sequence[Piece], *, sets_path: bool = False) -> list[str]:
     if not deferred:
         return code
     targets = _names_around.get().union(*(piece.names for piece in deferred))
-    surroundings = Surroundings(code)
-    surroundings.sets_path |= sets_path or any(piece.sets_path for piece in deferred)
-    namespace = Namespace(targets, surroundings, _RETURNN_OPTIONS, prefix="_")
+    sets_path = sets_path or any(piece.sets_path for piece in deferred)
+    shared = SharedObjects() if len(deferred) > 1 else None
+    while True:
+        surroundings = Surroundings(code)
+        surroundings.sets_path |= sets_path
+        texts = _written(pieces, Namespace(targets, surroundings, _RETURNN_OPTIONS, "_", shared))
+        if not (shared and shared.missed):
+            return texts
+        shared = SharedObjects(shared.pinned)
+
+
+def _written(pieces: Sequence[Piece], namespace: Namespace) -> list[str]:
     texts: list[str] = []
     run: list[str] = []  # Imports rise to the top of these, but not above code that may prepare for them.
     for piece in pieces:
         if not isinstance(piece, str):
             run.append(piece.write(namespace))
-        elif isinstance(piece, ImportText) and piece.name and piece.name not in targets:
+        elif isinstance(piece, ImportText) and piece.name and namespace.has_one_meaning(piece.name):
             namespace.add_import_text(piece)
             run.append("")
-        elif isinstance(piece, ImportText) or not piece.strip("\n"):
+        elif not piece.strip("\n"):
             run.append(piece)
         else:
             texts += [*_below_imports(run, namespace), piece]
             run = []
         if isinstance(piece, str):
-            surroundings.pass_text(piece)
-        elif piece.sets_path or piece.calls_code:
+            namespace.surroundings.pass_text(piece)
+        elif piece.sets_path or piece.keeps_imports_below:
             texts += _below_imports(run, namespace)
             run = []
     return texts + _below_imports(run, namespace)

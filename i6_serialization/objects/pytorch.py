@@ -11,6 +11,7 @@ from attrs import define, field
 
 from i6_serialization.delayed.binding import recipe_folder
 from i6_serialization.emit.names import Namespace
+from i6_serialization.emit.upstream import unshared
 from i6_serialization.emit.writer import assignment, write, write_flat
 from i6_serialization.errors import ArgumentError
 from i6_serialization.objects.base import Composable, SerializerObject, opaque
@@ -40,7 +41,9 @@ class PyTorchModel(Composable, SerializerObject):
     def _pieces(self, destination: Destination) -> list[Piece]:
         def write_model(namespace: Namespace) -> str:
             if destination.is_formatted and self.TEMPLATE == PyTorchModel.TEMPLATE:
-                arguments = write([assignment("model_kwargs", self.model_kwargs)], namespace, as_upstream=True)
+                arguments = write(
+                    [assignment("model_kwargs", unshared(self.model_kwargs))], namespace, as_upstream=True
+                )
                 return f"{arguments}\n\n{string.Template(_GET_MODEL).substitute(MODEL_CLASS=self.model_class_name)}"
             before, arguments = write_flat("model_kwargs", self.model_kwargs, namespace)
             template = string.Template(self.TEMPLATE)

@@ -8,8 +8,8 @@ from collections.abc import Callable, Mapping
 from typing import Any, ClassVar
 
 from i6_serialization.delayed.carrier import Carrier
-from i6_serialization.emit.containers import unshared
 from i6_serialization.emit.names import Namespace
+from i6_serialization.emit.upstream import unshared
 from i6_serialization.emit.writer import assignment, write
 from i6_serialization.errors import ArgumentError
 from i6_serialization.files import write_text
@@ -159,12 +159,15 @@ class ReturnnConfig(HashedAs, Carrier, ConfigBase):
 
     def _option_pieces(self, destination: Destination) -> list[Piece]:
         options = self._options()
-        if "network" in options:
-            # RETURNN's pretraining edits layers in place, and under upstream no two of them are the same object.
-            options["network"] = unshared(options["network"])
         names = sorted(options, key=str) if self.sort_config else list(options)
-        statements = [assignment(name, options[name]) for name in names]
-        return [Deferred(names, lambda file: write(statements, file, sort_dicts=self._sorts_dicts(), as_upstream=True))]
+
+        def write_options(namespace: Namespace) -> str:
+            # Upstream's text shares nothing. That matters to whoever edits in place: pretraining, or the file's code.
+            edited = {name for name in names if name == "network" or namespace.surroundings.mentions(name)}
+            statements = [assignment(n, unshared(options[n]) if n in edited else options[n]) for n in names]
+            return write(statements, namespace, sort_dicts=self._sorts_dicts(), as_upstream=True)
+
+        return [Deferred(names, write_options, keeps_imports_below=True)]
 
     def _hashed_value(self) -> Any:
         hashed = {
@@ -214,7 +217,7 @@ class ReturnnConfigV2(ReturnnConfig):
             return write([assignment(name, value) for name, value in options.items()], namespace)
 
         paths = [piece for part in external for piece in pieces_of(part, destination)]
-        return [*paths, Deferred(list(options), write_options)]
+        return [*paths, Deferred(list(options), write_options, keeps_imports_below=True)]
 
 
 def _in_both(key: str) -> ArgumentError:

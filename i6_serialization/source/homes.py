@@ -44,11 +44,24 @@ def has_module(module: str) -> bool:
 def import_path(obj: Any) -> tuple[str, str] | None:
     """Return the module and qualified name under which another process finds ``obj``, if there are any."""
     module, qualname = getattr(obj, "__module__", None), getattr(obj, "__qualname__", None)
+    if hasattr(type(obj), "__self__") and not isinstance(obj.__self__, type | type(sys) | None):
+        return _exported_method(obj)
     if not isinstance(module, str) or not isinstance(qualname, str) or module in ("__main__", "__mp_main__"):
         return None
     for name in (qualname, qualname.rpartition(".")[2]):  # C functions may name a class that is not exported
         if look_up(module, name) is obj:
             return module, name
+    return None
+
+
+def _exported_method(method: Any) -> tuple[str, str] | None:
+    """Find ``random.random`` and ``numpy.random.uniform``, which are methods of a hidden instance."""
+    name = getattr(method, "__name__", "")
+    module = type(method.__self__).__module__
+    while module and module != "__main__":
+        if getattr(sys.modules.get(module), "__dict__", {}).get(name) is method:
+            return module, name
+        module = module.rpartition(".")[0]
     return None
 
 

@@ -54,3 +54,10 @@ def test_cached_file():
 def test_assign_tells_dims_apart():
     dims = [Dim(None, name="time"), Dim(None, name="label"), Dim(None, name="time") + 1, Dim(None, name="time") + 2]
     assert len({short_hash(Assign("x", dim)) for dim in dims}) == 4
+
+
+def test_a_tensor_template_is_written_and_hashed_without_sisyphus():
+    time = Dim(None, name="time")
+    template = tensor.Tensor("data", dims=[tensor.batch_dim, time], dtype="int32")
+    copy, dim = round_trip([template, time])
+    assert (copy.dims[1], copy.dtype) == (dim, "int32") and short_hash(template) == short_hash(template.get_kwargs())

@@ -85,6 +85,7 @@ def test_tensors(value):
         *("Conv1d(1, 2, 3)", "Embedding(9, 4, padding_idx=0)", "LSTM(3, 4, num_layers=2)", "MaxPool2d(2, stride=3)"),
         *("Sequential(Linear(2, 3), Tanh())", 'ModuleDict({"a": GELU(approximate="tanh")})', "Size([1, 2])"),
         "MultiheadAttention(8, 2, kdim=8, vdim=8)",
+        "TransformerEncoderLayer(4, 2, dim_feedforward=8, norm_first=True)",
     ],
 )
 def test_short_constructor_calls(text):
@@ -184,3 +185,55 @@ def test_the_hash_of_assign_rests_on_the_constructor_call():
     assert short_hash(Assign("x", module)) == short_hash(Assign("x", nn.SiLU())) == "BqITmgxOM6fe"
     values = [nn.SiLU(), nn.SiLU(True), nn.ReLU(), nn.LayerNorm(8), nn.LayerNorm(9), torch.ones(2), torch.zeros(2)]
     assert len({short_hash(Assign("x", value)) for value in values}) == len(values)
+
+
+@pytest.mark.parametrize(
+    ("make", "name", "value"), [(lambda: nn.Linear(512, 1), "bias", -4.0), (lambda: nn.LSTM(8, 8), "bias_ih_l0", 1.0)]
+)
+def test_a_bias_that_was_set_by_hand_is_noticed(make, name, value):
+    module = make()
+    getattr(module, name).data[:8].fill_(value)
+    with pytest.warns(WeightsWarning, match=name):
+        to_python({"x": module})
+
+
+def test_a_pretrained_embedding_is_written():
+    module = nn.Embedding.from_pretrained(torch.randn(3, 2))
+    assert_same_weights(round_trip(module), module)
+
+
+def test_parameters_stay_tied_and_marked_anywhere_in_a_value():
+    embedding, output = nn.Embedding(4, 4), nn.Linear(4, 4)
+    output.weight = embedding.weight
+    output.bias.weight_decay = 0.0
+    assign = Assign("x", {"embedding": embedding, "output": output, "group": [output.bias]})
+    for twin in (assign, copy.deepcopy(assign), pickle.loads(pickle.dumps(assign))):
+        x = execute(twin.get())["x"]
+        assert x["output"].weight is x["embedding"].weight and x["group"][0] is x["output"].bias
+        assert x["output"].bias.weight_decay == 0.0
+
+
+def test_a_shared_layer_and_the_order_of_layers_are_hashed():
+    layer, one, other = nn.Linear(2, 2), nn.ReLU(), nn.Tanh()
+    values = [nn.Sequential(layer, layer), nn.Sequential(layer, nn.Linear(2, 2))]
+    values += [nn.ModuleDict({"a": one, "b": other}), nn.ModuleDict({"b": other, "a": one})]
+    assert len({short_hash(Assign("x", value)) for value in values}) == 4
+
+
+def test_the_default_dtype_moves_no_hash():
+    assign = Assign("x", nn.Linear(2, 2))
+    before = short_hash(assign)
+    torch.set_default_dtype(torch.float64)
+    try:
+        assert short_hash(assign) == before
+    finally:
+        torch.set_default_dtype(torch.float32)
+
+
+def test_a_lazy_layer_can_be_a_jobs_argument():
+    assert Assign("x", nn.LazyLinear(3)).__sis_state__() == []
+
+
+def test_a_parametrized_layer_is_refused_with_the_way_round():
+    with pytest.raises(SerializationError, match="parametrize it in the model's constructor"):
+        to_python({"x": nn.utils.parametrizations.weight_norm(nn.Conv1d(2, 2, 3))})

@@ -89,13 +89,12 @@ def test_helper_names_are_no_options_of_returnn(tmp_path, monkeypatch):
     assert {name for name in names if not name.startswith("_")} == {"a", "b", "sys"}
 
 
-def test_imports_rise_in_their_order_unless_they_replace_an_option():
-    imports = [Import("math.sqrt"), Import("math.exp", import_as="rate"), Import("cmath.sqrt")]
-    text = ReturnnConfig({"rate": 1}, python_epilog=Collection(imports)).text()
-    assert text.split("\n\n")[1:] == [
-        "from math import sqrt\nfrom cmath import sqrt",
+def test_imports_rise_in_their_order_unless_their_name_has_another_meaning():
+    members = [Assign("a", 1), Import("math.sqrt"), Import("cmath.log"), Import("math.exp", import_as="rate")]
+    assert ReturnnConfig({"rate": 1}, python_epilog=Collection(members)).text().split("\n\n")[1:] == [
         "rate = 1",
-        "from math import exp as rate\n",
+        "from math import sqrt\nfrom cmath import log",
+        "a = 1\nfrom math import exp as rate\n",
     ]
 
 

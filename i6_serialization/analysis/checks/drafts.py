@@ -11,6 +11,7 @@ from i6_serialization.analysis.checks.kinds import is_collection, is_serializer
 from i6_serialization.delayed import binding
 from i6_serialization.delayed.inputs import is_path, objects_within
 from i6_serialization.delayed.steering import Wrapper
+from i6_serialization.errors import LimitError
 from i6_serialization.objects.pieces import has_pieces
 
 #: In a draft, this stands for a value, or for code, that a job has yet to give.
@@ -74,7 +75,7 @@ def draft_of(config: Any) -> Any:
                 memo[id(obj)] = _UnknownValue(None)
     try:
         draft = copy.deepcopy(config, memo)
-    except RecursionError:  # our own writer has no such limit
+    except (RecursionError, LimitError):  # our own writer has no such limit
         if awaited or not all(map(has_pieces, copiers)):
             raise
         return config

@@ -12,7 +12,7 @@ from i6_serialization.analysis.checks.kinds import has_standard_text, is_a
 from i6_serialization.analysis.checks.problems import Place, Problem
 from i6_serialization.analysis.checks.signatures import argument_problems
 from i6_serialization.analysis.checks.written import Written
-from i6_serialization.emit.upstream import import_form
+from i6_serialization.emit.serializers import import_form
 from i6_serialization.hashing.steering import old_name
 from i6_serialization.objects.base import readable
 

@@ -7,12 +7,14 @@ import functools
 import pathlib
 import re
 import types
+import warnings
 from collections.abc import Iterator
 from typing import Any
 
 from i6_serialization.analysis.checks.hashed import Hashed, is_hashed_by_state
 from i6_serialization.analysis.checks.kinds import is_a, is_tensor
 from i6_serialization.analysis.checks.problems import Place, Problem
+from i6_serialization.errors import WeightsWarning
 from i6_serialization.hashing.encode import sis_hash_helper
 from i6_serialization.hashing.parts import state_parts
 from i6_serialization.hashing.protocol import HashedAs, NotHashed
@@ -128,7 +130,10 @@ def _hashed_caches(value: Any) -> list[str]:
 
 
 def _random_weights(module: Any, place: Place) -> Iterator[Problem]:
-    made = construction_of(module)
+    with warnings.catch_warnings(record=True) as doubts:
+        warnings.simplefilter("always", WeightsWarning)
+        made = construction_of(module)
+    yield from (place.problem("data-not-hashed", str(d.message)) for d in doubts if d.category is WeightsWarning)
     weights = made.weights or {name: p for name, p in made.members.items() if is_tensor(p)}
     parameters = dict(module.named_parameters(remove_duplicate=False))
     names = [name for name, tensor in weights.items() if name in parameters and not _is_regular(tensor)]
