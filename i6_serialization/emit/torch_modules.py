@@ -41,7 +41,9 @@ def _module(module: Any, context: Context) -> Any:
         options = {"persistent": False} if name in made.transient_buffers else {}
         steps.append(method_call(start, "register_buffer", name, buffer, **options))
         steps[-1].step = f".{name}"
-    steps += [set_attribute(start, name, value) for name, value in (made.attributes | made.hooks).items()]
+    steps += [
+        set_attribute(start, name, value) for name, value in (made.attributes | made.private | made.hooks).items()
+    ]
     if made.is_layer:
         steps += _tying_steps(start, module, context)
     return staged(start, steps + _weight_steps(start, module, made))

@@ -80,7 +80,7 @@ def _field_decorator(kind: str, names: tuple[str, ...]) -> Callable[[type[T]], t
         if getattr(cls, "_sis_hash", steered_sis_hash) is not steered_sis_hash:
             raise ArgumentError(
                 f"{where} would have no effect, as the class has its own _sis_hash or is recorded. "
-                "Edit that method; a record leaves out defaults anyway, and takes @unhashed_fields below @serialize_cls."
+                "Edit that method. A record leaves out defaults, and takes @unhashed_fields below @serialize_cls."
             )
         for name in names:
             if name not in defaults:

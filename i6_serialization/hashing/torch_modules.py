@@ -24,6 +24,7 @@ class Construction:
     arguments: dict[str, Any] | None
     positional: int = 0  # how many of the arguments are required, and so are written without their names
     attributes: dict[str, Any] = dataclasses.field(default_factory=dict)
+    private: dict[str, Any] = dataclasses.field(default_factory=dict)  # written, but not hashed: torch adds such too
     members: dict[str, Any] = dataclasses.field(default_factory=dict)  # submodules and parameters of an empty module
     buffers: dict[str, Any] = dataclasses.field(default_factory=dict)
     transient_buffers: list[str] = dataclasses.field(default_factory=list)
@@ -142,6 +143,7 @@ def _as_call(module: Any, with_weights: bool) -> Construction | None:
     if _outline(module) != _outline(twin) or (cls is not layer and vars(module).keys() != vars(twin).keys()):
         return None
     construction.is_layer = True
+    construction.private = {n: v for n, v in _own_attributes(module).items() if n[0] == "_" and n not in vars(twin)}
     fresh = _settings(twin)
     construction.attributes = {n: v for n, v in _settings(module).items() if not _equal(v, fresh.get(n, _MISSING))}
     state, fresh = module.state_dict(keep_vars=True), twin.state_dict(keep_vars=True)

@@ -182,6 +182,7 @@ def test_the_way_to_a_bad_value_inside_a_module():
 def test_the_hash_of_assign_rests_on_the_constructor_call():
     module = nn.SiLU()
     module._new_in_the_next_torch = {}
+    assert round_trip(module)._new_in_the_next_torch == {}
     assert short_hash(Assign("x", module)) == short_hash(Assign("x", nn.SiLU())) == "BqITmgxOM6fe"
     values = [nn.SiLU(), nn.SiLU(True), nn.ReLU(), nn.LayerNorm(8), nn.LayerNorm(9), torch.ones(2), torch.zeros(2)]
     assert len({short_hash(Assign("x", value)) for value in values}) == len(values)
