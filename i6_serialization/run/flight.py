@@ -59,7 +59,7 @@ class Flight:
             try:
                 error = outcome.error()
                 result = None if error is not None else self._load(outcome)
-            except Exception as failure:
+            except BaseException as failure:  # unpickling runs the user's code, which may even exit
                 error = failure
             if error is None:
                 future.set_result(result)

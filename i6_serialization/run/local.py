@@ -28,7 +28,8 @@ def _serve(connection: Connection) -> None:
     with contextlib.suppress(EOFError, OSError, KeyboardInterrupt):
         for served in itertools.count():
             outcome = run_task(connection.recv(), replaceable=served > 0)
-            sys.stdout.flush()
+            with contextlib.suppress(ValueError, OSError):  # the call, or the reader, may have closed it
+                sys.stdout.flush()
             connection.send(outcome)
 
 

@@ -64,6 +64,8 @@ class Outcome(NamedTuple):
         except Exception:
             last_line = self.traceback.rstrip().rpartition("\n")[2]
             error = JobFailedError(f"the call raised an exception that does not survive pickling: {last_line}")
+        if not error:  # as with a __len__ of 0; a Future would then return None
+            error = JobFailedError(f"the call raised {error!r}.")
         error.__cause__ = RemoteTraceback(f"\n{self.traceback.rstrip()}")
         return error
 

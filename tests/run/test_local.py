@@ -316,3 +316,25 @@ def test_a_worker_follows_a_reload(tmp_path):
 def test_a_worker_may_fill_its_own_tables(tmp_path):
     write_files(tmp_path, CHANGING)
     assert run_changing(tmp_path, "print(len(set(executor.map(settings.look_up, 'abc'))))") == "1\n"
+
+
+class ExitsWhenLoaded:
+    def __reduce__(self):
+        return sys.exit, (3,)
+
+
+class NoProblems(Exception):
+    def __len__(self):
+        return 0
+
+
+def raise_no_problems():
+    raise NoProblems
+
+
+def test_odd_calls_end_their_futures(tmp_path):
+    with Executor(tmp_path, max_workers=1) as executor:
+        assert isinstance(executor.submit(ExitsWhenLoaded).exception(60), SystemExit)
+        with pytest.raises(JobFailedError, match="NoProblems"):
+            executor.submit(raise_no_problems).result(60)
+        assert executor.submit(lambda: sys.stdout.close() or 1).result(60) == 1
