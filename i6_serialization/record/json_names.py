@@ -100,10 +100,10 @@ def _walk(parts: list[str], *, importing: bool) -> Any:
     """Go through modules by their own names, and then through classes; never from an attribute into a module."""
     found: Any = _MISSING
     for length, part in enumerate(parts, 1):
-        if isinstance(found, type):
+        if issubclass(type(found), type):  # isinstance would ask a lazy proxy for its __class__
             member = inspect.getattr_static(found, part, _MISSING)
-            found = member.__func__ if isinstance(member, staticmethod) else member
-            if isinstance(found, types.ModuleType):
+            found = member.__func__ if type(member) is staticmethod else member
+            if issubclass(type(found), types.ModuleType):
                 return _MISSING
             continue
         if length > 1 and not issubclass(type(found), types.ModuleType):

@@ -267,3 +267,15 @@ def test_a_sample_with_any_bytes_replaced_loads_or_is_refused(start, length, rep
     content = SAMPLE.read_bytes()
     with contextlib.suppress(JsonError, LimitError):
         json_loads(content[:start] + replacement + content[start + length :], allow=ALLOW)
+
+
+class _Proxy:
+    @property
+    def __class__(self):
+        raise AssertionError("the proxy was made to load its object")
+
+
+def test_a_name_that_leads_through_a_lazy_proxy_does_not_wake_it(monkeypatch):
+    monkeypatch.setitem(globals(), "lazy", _Proxy())
+    with pytest.raises(NotAllowedError):
+        json_loads(f'{{"__typename__": "{__name__}.lazy.Model"}}')
