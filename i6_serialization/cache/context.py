@@ -69,5 +69,9 @@ class BoundCall:
         raise AttributeError(f"a cached method has no attribute {name!r}")
 
     @property
+    def __stands_in_for__(self) -> tuple[Any, ...]:
+        return self.__self__, self.__func__
+
+    @property
     def __signature__(self) -> inspect.Signature:
         return inspect.signature(types.MethodType(self.__func__, self.__self__))

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import inspect
 import logging
 import os
 import time
 import warnings
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from typing import TYPE_CHECKING, Any, ParamSpec, Protocol, TypeVar, cast, overload
 
 from i6_serialization.cache.context import BoundCall, FuncCallContext
@@ -18,6 +19,7 @@ from i6_serialization.cache.identifier import AutoFuncCallIdentifier, FuncCallId
 from i6_serialization.cache.settings import OnError, report_failure, resolve_on_error
 from i6_serialization.cache.store import CacheBase, PickleFileCache
 from i6_serialization.errors import ArgumentError
+from i6_serialization.hashing.content_hook import standing_in
 
 if TYPE_CHECKING:
     from i6_serialization.cache.why import Why
@@ -81,6 +83,8 @@ class DecoratorCheckpoint:
             return explain_call(FuncCallContext(func, args, kwargs), self.identifier, self.cache)
 
         vars(cached).update(rerun=rerun, why=why, _checkpoint=(self, cached))
+        version = getattr(self.identifier, "version", None)
+        standing_in(cached, func if version is None else (func, version))
         owner = cached.__qualname__.rpartition(".")[0]
         in_class = inspect.isfunction(func) and owner and not owner.endswith("<locals>")
         return cast("Checkpointed[P, R]", _CachedMethod(cached) if in_class else cached)
@@ -114,7 +118,8 @@ class DecoratorCheckpoint:
         except Exception as error:
             report_failure(self.on_error, f"describe the call of {name}", error, stacklevel=_USER_FRAME)
         called = time.perf_counter()
-        result = func(*args, **kwargs)
+        with _without_choices(name):
+            result = func(*args, **kwargs)
         seconds = time.perf_counter() - called
         if isinstance(key, CallKey):
             key.description["seconds"] = seconds
@@ -132,12 +137,29 @@ class DecoratorCheckpoint:
         return result
 
 
+@contextlib.contextmanager
+def _without_choices(name: str) -> Iterator[None]:
+    """Refuse a call that makes a sweep's choices: they are not in its key, so all points would get one result."""
+    from i6_serialization.sweep.errors import SweepError
+    from i6_serialization.sweep.run import active_runner
+
+    runner = active_runner()
+    before = runner.choice_count() if runner else 0
+    yield
+    if runner and runner.choice_count() != before:
+        raise SweepError(f"{name} is cached, so it cannot make choices. Choose outside, and pass the values to it.")
+
+
 class _CachedMethod:
     """What stands in a class, so that ``obj.method.rerun(x)`` needs no second ``obj``."""
 
     def __init__(self, cached: Callable[..., Any]) -> None:
         functools.update_wrapper(self, cached)
         self.__wrapped__ = cached
+
+    @property
+    def __stands_in_for__(self) -> tuple[Any, ...]:
+        return (self.__wrapped__,)
 
     def __get__(self, instance: Any, owner: type | None = None) -> Any:
         return self.__wrapped__ if instance is None else BoundCall(self.__wrapped__, instance)

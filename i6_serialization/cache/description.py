@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import reprlib
 from typing import Any, TypedDict
 
@@ -44,6 +45,12 @@ class _Preview(reprlib.Repr):
 
     def repr_instance(self, x: Any, level: int) -> str:
         return repr(x) if x is None or type(x) in (bool, float, complex) else f"<{type(x).__name__}>"
+
+    def repr_dict(self, x: dict[Any, Any], level: int) -> str:
+        # reprlib would sort the keys, whose order counts.
+        shown = itertools.islice(x.items(), self.maxdict if level > 0 else 0)
+        pieces = [f"{self.repr1(key, level - 1)}: {self.repr1(value, level - 1)}" for key, value in shown]
+        return "{" + ", ".join(pieces + ["..."] * (len(pieces) < len(x))) + "}"
 
     def repr_int(self, x: int, level: int) -> str:
         return repr(x) if x.bit_length() < 128 else "<int>"

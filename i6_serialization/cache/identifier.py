@@ -12,7 +12,7 @@ import sys
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from i6_serialization.cache.binding import signature_of
+from i6_serialization.cache.binding import may_see_spelling, signature_of
 from i6_serialization.cache.context import FuncCallContext
 from i6_serialization.cache.description import CallKey, Description, described, preview
 from i6_serialization.errors import ArgumentError, SerializationError
@@ -116,6 +116,8 @@ class AutoFuncCallIdentifier(FuncCallIdentifierBase):
                         arguments[f"{name}[{key!r}]"] = item
             else:
                 arguments[name] = value
+        if may_see_spelling(context.function):
+            arguments["(as spelled)"] = len(context.args), sorted(context.kwargs.keys() - self.unhashed)
         return arguments
 
 

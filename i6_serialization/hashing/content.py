@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections import Counter
+from collections import Counter, defaultdict
 from types import FunctionType
 from typing import Any
 
+from i6_serialization.hashing.content_digest import lasting_digest, quick_digest
 from i6_serialization.hashing.content_graph import IN_LOGIC, Node, SameAs, digest_of
-from i6_serialization.hashing.content_values import Describer
+from i6_serialization.hashing.content_values import new_rules
 
 
 def content_hash(obj: Any) -> str:
@@ -22,12 +23,15 @@ def content_hash(obj: Any) -> str:
     >>> content_hash(scaler(2)) == content_hash(scaler(2)), content_hash(scaler(2)) == content_hash(scaler(2.0))
     (True, False)
     """
-    return digest_of(obj, Describer(needs_source=True).describe)
+    return digest_of(obj, new_rules(for_cache=False), lasting_digest)
 
 
 def key_hash(obj: Any) -> str:
-    """Like `content_hash`, but a function without source counts by its bytecode, which holds for one Python version."""
-    return digest_of(obj, Describer(needs_source=False).describe)
+    """Like `content_hash`, but for the cache, where a miss is cheap and anything that may reach a result counts.
+
+    The order of a dict and the name of a function count. A function without source counts by its bytecode.
+    """
+    return digest_of(obj, new_rules(for_cache=True), quick_digest)
 
 
 def logic_parts(func: Any) -> dict[str, str]:
@@ -43,7 +47,7 @@ class _Splitter:
 
     def __init__(self, home: str | None) -> None:
         self._home = home
-        self._describe = Describer(needs_source=False).describe
+        self._rules = new_rules(for_cache=True)
         self._queue: list[tuple[str, Node]] = []
         self._names: dict[int, tuple[str, Any]] = {}  # with the object, which keeps its id unique
         self._counts: Counter[str] = Counter()
@@ -66,11 +70,11 @@ class _Splitter:
         return self._parts
 
     def _digest(self, value: Any) -> str:
-        return digest_of([value], self._describe_alone, IN_LOGIC)
+        return digest_of([value], defaultdict(lambda: self._describe_alone), quick_digest, IN_LOGIC)
 
     def _describe_alone(self, value: Any, context: int) -> Node | SameAs:
         if id(value) not in self._names:
-            node = self._describe(value, context)
+            node = self._rules[type(value)](value, context)
             if not (isinstance(node, Node) and node.kind in ("function", "class")):
                 return node
             self._names[id(value)] = self._new_name(value), value

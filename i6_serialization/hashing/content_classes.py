@@ -7,12 +7,14 @@ from __future__ import annotations
 
 import dataclasses
 import enum
+import functools
 import operator
-from types import FunctionType, GetSetDescriptorType, MemberDescriptorType
+from types import GetSetDescriptorType, MemberDescriptorType
 from typing import Any
 
-from i6_serialization.hashing.content_graph import IN_LIBRARY, IN_LOGIC, SCALARS, Node, SameAs, node_digest
-from i6_serialization.hashing.content_logic import is_library, library_path, module_globals
+from i6_serialization.hashing.content_graph import IN_LIBRARY, IN_LOGIC, Node, SameAs
+from i6_serialization.hashing.content_hook import HOOK, stood_in_for
+from i6_serialization.hashing.content_libraries import is_library, library_path, module_globals
 from i6_serialization.hashing.portable import class_path
 from i6_serialization.hashing.steering import old_name, steered_sis_hash
 from i6_serialization.source.classes import functions_behind, is_generated
@@ -23,7 +25,7 @@ _BOOKKEEPING = frozenset(
 )
 _dataclass_options = operator.attrgetter("init", "repr", "eq", "order", "unsafe_hash", "frozen")
 _field_options = operator.attrgetter("init", "repr", "compare", "hash", "kw_only")
-_ATTRS_OPTIONS = ("default", "converter", "validator", "init", "eq", "kw_only")
+_attrs_options = operator.attrgetter("default", "converter", "validator", "init", "eq", "kw_only", "metadata")
 
 _MAX_TEMPLATES = 1024
 _templates: dict[type, tuple[tuple[Any, ...], Node | None]] = {}
@@ -32,21 +34,17 @@ _templates: dict[type, tuple[tuple[Any, ...], Node | None]] = {}
 def class_node(cls: type) -> Node | SameAs:
     """Describe a class by its name if a library offers it, and else by its bases and live members."""
     members = vars(cls)
-    if "__stands_in_for__" in members:  # a subclass that only adds a record
-        return SameAs(members["__stands_in_for__"][0])
+    if HOOK in members and (originals := stood_in_for(cls)):
+        return SameAs(originals[0])
     # Sorting the members out is slow, so it is kept for as long as the class holds the very same objects.
     identity = (*members, *members.values(), *cls.__bases__)
     known_identity, template = _templates.get(cls, ((), None))
     if template is None or len(identity) != len(known_identity) or not all(map(operator.is_, identity, known_identity)):
         template = _describe(cls)
-        if SCALARS.issuperset(map(type, template.values)):
-            template.digest = node_digest(template, template.values)
         if len(_templates) >= _MAX_TEMPLATES:
             _templates.clear()
         _templates[cls] = identity, template
-    node = Node(template.kind, list(template.values), template.context, template.labels)
-    node.digest = template.digest
-    return node
+    return Node(template.kind, list(template.values), template.context, template.labels)
 
 
 def _describe(cls: type) -> Node:
@@ -65,28 +63,29 @@ def _describe(cls: type) -> Node:
     fields = getattr(cls, "__members__" if is_enum else "_fields", ()) if is_enum or is_namedtuple else ()
     dataclass_fields = vars(cls).get("__dataclass_fields__", ())
     for name, member in vars(cls).items():
-        if name in fields or name in _BOOKKEEPING or _is_our_hook(member):
+        if name in fields or name in _BOOKKEEPING or member is steered_sis_hash:
             continue
         if name in dataclass_fields and member is dataclass_fields[name].default:
+            continue
+        if hasattr(type(member), "__get__") and stood_in_for(member) == ():
             continue
         is_special = name[0] == name[-1] == "_" and (is_enum or name.startswith("__"))
         if hasattr(type(member), "__get__") and (functions := functions_behind(member)):
             if not is_generated(functions[0], cls):
                 members[name] = member
-        elif not is_special and not isinstance(member, MemberDescriptorType | GetSetDescriptorType):
+        elif is_special:
+            if not is_enum and _is_method_like(member):
+                members[name] = member
+        elif not isinstance(member, MemberDescriptorType | GetSetDescriptorType):
             members[name] = member
     labels = sorted(members)
     context = IN_LIBRARY if is_library(module_globals(module)) else IN_LOGIC
     return Node("class", [*(members[label] for label in labels), *_fields(cls)], context, labels)
 
 
-def _is_our_hook(member: Any) -> bool:
-    """Tell whether one of this package's class decorators added ``member``."""
-    if isinstance(member, FunctionType):
-        module = "" if "__wrapped__" in vars(member) else member.__globals__.get("__name__")
-    else:
-        module = type(member).__module__
-    return member is steered_sis_hash or str(module).startswith("i6_serialization.record.")
+def _is_method_like(member: Any) -> bool:
+    """Tell a special method such as ``__call__ = staticmethod(abs)`` from what Python notes in a class."""
+    return isinstance(member, functools.partialmethod | property) or (callable(member) and not isinstance(member, type))
 
 
 def _fields(cls: Any) -> list[Any]:
@@ -99,7 +98,7 @@ def _fields(cls: Any) -> list[Any]:
     left_out = {*getattr(cls, "__added_later__", ()), *getattr(cls, "__unhashed_fields__", ())}
     if "__attrs_attrs__" in own:
         fields = [field for field in cls.__attrs_attrs__ if field.name not in left_out]
-        return [[field.name, *(getattr(field, option) for option in _ATTRS_OPTIONS)] for field in fields]
+        return [[field.name, *_attrs_options(field)] for field in fields]
     parts: list[Any] = [_flags(_dataclass_options(cls.__dataclass_params__))]
     for name, field in cls.__dataclass_fields__.items():
         if name not in left_out:
@@ -107,6 +106,8 @@ def _fields(cls: Any) -> list[Any]:
             given = "factory" if default is field.default_factory else "default"
             parts.append(f"{name} {field._field_type.name} {_flags(_field_options(field))} {given}")
             parts.append("<none>" if default is dataclasses.MISSING else default)
+            if field.metadata:
+                parts.append(field.metadata)
     return parts
 
 

@@ -7,12 +7,12 @@ a cycle (a strongly connected component, found as by Tarjan) are numbered in a c
 from __future__ import annotations
 
 import collections
-import marshal
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from hashlib import sha256
 from typing import Any, NamedTuple
 
 from i6_serialization.errors import LimitError, SourceError, UnstableHashError, shortened_path
+from i6_serialization.hashing.content_digest import UNORDERED, NodeDigest
 
 MAX_DEPTH = 100_000
 
@@ -21,7 +21,6 @@ IN_DATA, IN_LOGIC, IN_LIBRARY = range(3)
 
 SCALARS = frozenset({type(None), bool, int, float, str})
 
-_UNORDERED = frozenset({"frozenset", "mapping", "set"})
 _REFINEMENT_ROUNDS = 3
 
 
@@ -57,6 +56,8 @@ class Node:
 
     def close_gaps(self) -> None:
         """Drop the children that count as absent."""
+        if self.kind == "function":  # an Unhashed global must not shift the others
+            self.labels = list(map(str, range(len(self.values))))
         if self.labels is not None:
             self.labels = [label for label, value in zip(self.labels, self.values, strict=False) if value is not GAP]
         self.values = [value for value in self.values if value is not GAP]
@@ -71,8 +72,12 @@ class SameAs(NamedTuple):
 GAP = SameAs(None)  # describes an entry that counts as absent
 
 
-def digest_of(root: Any, describe: Callable[[Any, int], Node | SameAs], context: int = IN_DATA) -> str:
-    """Return the digest of ``root``. ``describe`` takes apart whatever is no scalar."""
+Rule = Callable[[Any, int], Node | SameAs]
+"""Takes apart a value that was found in a context."""
+
+
+def digest_of(root: Any, rules: Mapping[type, Rule], node_digest: NodeDigest, context: int = IN_DATA) -> str:
+    """Return the digest of ``root``. ``rules`` has one for the type of whatever is no scalar."""
     node = top = Node("", [root], context)
     top.index = top.low = 0
     top.pending = enumerate(top.values)
@@ -94,11 +99,11 @@ def digest_of(root: Any, describe: Callable[[Any, int], Node | SameAs], context:
                 else:
                     node.position = position
                     alive.append(child)
-                    known = describe(child, context)
+                    known = rules[type(child)](child, context)
                     while type(known) is SameAs and known is not GAP and type(child := known.value) not in SCALARS:
                         alive.append(child)
                         key = id(child) + context
-                        known = nodes.get(key) or describe(child, context)
+                        known = nodes.get(key) or rules[type(child)](child, context)
                     if type(known) is SameAs:
                         values[position] = GAP if known is GAP else child
                         if known is GAP:
@@ -107,15 +112,25 @@ def digest_of(root: Any, describe: Callable[[Any, int], Node | SameAs], context:
                         continue
                     if key not in nodes:
                         nodes[key] = values[position] = known
-                        if known.digest is None:
-                            known.index = known.low = len(unfinished)
-                            known.pending = enumerate(known.values)
-                            stack.append(known)
-                            unfinished.append(known)
-                            if len(stack) > MAX_DEPTH + 1:
-                                stack.pop()
-                                raise LimitError(f"it is nested more than {MAX_DEPTH:,} levels deep; flatten it.")
-                            break
+                        if len(stack) > MAX_DEPTH:
+                            raise LimitError(f"it is nested more than {MAX_DEPTH:,} levels deep; flatten it.")
+                        # Most nodes hold only scalars and what is finished, such as their class, and skip the stack.
+                        children, place = known.values, 0
+                        for part in children:
+                            if type(part) not in SCALARS:
+                                if not ((met := nodes.get(id(part) + known.context)) and met.digest):
+                                    break
+                                children[place] = met.digest
+                            place += 1  # quicker than enumerate
+                        else:
+                            digest = node_digest(known.kind, known.labels, children)
+                            values[position] = known.digest = unrolled.get(digest, digest) if unrolled else digest
+                            continue
+                        known.index = known.low = len(unfinished)
+                        known.pending = enumerate(children[place:], place)
+                        stack.append(known)
+                        unfinished.append(known)
+                        break
                 values[position] = known.digest or known
                 if known.digest is None:
                     node.low = min(node.low, known.index - 0.5)
@@ -125,11 +140,11 @@ def digest_of(root: Any, describe: Callable[[Any, int], Node | SameAs], context:
                     node.close_gaps()
                 if node.low == node.index:
                     unfinished.pop()
-                    digest = node_digest(node, node.values)
+                    digest = node_digest(node.kind, node.labels, node.values)
                     node.digest = unrolled.get(digest, digest) if unrolled else digest
                     del node.values, node.labels, node.pending  # less for the garbage collector to scan
                 elif node.low > node.index - 1:
-                    _finish_cycle(unfinished[node.index :], unrolled)
+                    _finish_cycle(unfinished[node.index :], unrolled, node_digest)
                     del unfinished[node.index :]
                 else:
                     stack[-1].low = min(stack[-1].low, node.low)
@@ -148,19 +163,14 @@ def _check_gap(parent: Node, unhashed: Any) -> None:
         unhashed._sis_hash()  # which says why that cannot be left out
 
 
-def node_digest(node: Node, values: list[Any]) -> bytes:
-    """Hash a node, given scalars and digests for its children. Only digests are bytes, so no scalar passes for one."""
-    # Version 2 of marshal's format is frozen, and knows nothing of sharing or interning.
-    if node.kind in _UNORDERED:
-        values = sorted([marshal.dumps(value, 2) for value in values])
-    return sha256(marshal.dumps((node.kind, node.labels, values), 2)).digest()
-
-
-def _finish_cycle(members: list[Node], unrolled: dict[bytes, bytes]) -> None:
+def _finish_cycle(members: list[Node], unrolled: dict[bytes, bytes], node_digest: NodeDigest) -> None:
     """Give each node of a strongly connected component its digest."""
 
     def digests(stand_ins: dict[Node, Any]) -> dict[Node, bytes]:
-        return {m: node_digest(m, [stand_ins[v] if type(v) is Node else v for v in m.values]) for m in members}
+        return {
+            m: node_digest(m.kind, m.labels, [stand_ins[v] if type(v) is Node else v for v in m.values])
+            for m in members
+        }
 
     # Tell the members apart by their surroundings, so that the numbering does not follow the way in.
     colours = dict.fromkeys(members, b"")
@@ -173,7 +183,7 @@ def _finish_cycle(members: list[Node], unrolled: dict[bytes, bytes]) -> None:
     numbers = {order[0]: (0,)}
     for member in order:
         links = [value for value in member.values if type(value) is Node]
-        for link in sorted(links, key=colours.__getitem__) if member.kind in _UNORDERED else links:
+        for link in sorted(links, key=colours.__getitem__) if member.kind in UNORDERED else links:
             if link not in numbers:
                 numbers[link] = (len(order),)
                 order.append(link)

@@ -6,55 +6,23 @@ import contextlib
 import functools
 import importlib
 import importlib.util
-import sys
 from collections import Counter, defaultdict, deque
-from collections.abc import Mapping
 from types import FunctionType, ModuleType
 from typing import Any
 
 from i6_serialization.errors import SourceError
-from i6_serialization.hashing.content_graph import IN_LIBRARY, IN_LOGIC, Node, SameAs
-from i6_serialization.hashing.portable import class_path
+from i6_serialization.hashing.content_graph import IN_LIBRARY, IN_LOGIC, SCALARS, Node, SameAs
+from i6_serialization.hashing.content_hook import stood_in_for
+from i6_serialization.hashing.content_libraries import is_library, is_library_package, library_path
 from i6_serialization.source.fingerprint import Fingerprint, Reference, bytecode_fingerprint, fingerprint_of
-from i6_serialization.source.homes import import_path, is_installed, is_installed_path
+from i6_serialization.source.locate import wrapping_chain
 from i6_serialization.source.variables import Absent, closure_of, global_value
 
-# Some users install these and others clone them; both must get the same hashes.
-_LIBRARIES = frozenset({"i6_core", "i6_models", "i6_serialization", "returnn", "sisyphus"})
+_DEFINITIONS = (FunctionType, functools.partial, type)
 _TALLIES = frozenset({int, float, list, set, dict, Counter, defaultdict, deque})
-_IMMUTABLE_TYPE, _HEAP_TYPE = 1 << 8, 1 << 9
-
-_is_installed_file = functools.lru_cache(maxsize=4096)(is_installed_path)
 
 
-def is_library(namespace: Mapping[str, Any]) -> bool:
-    """Tell whether these are the globals of a module that counts by name, as opposed to the user's own code."""
-    package = str(namespace.get("__name__")).partition(".")[0]
-    if package in _LIBRARIES or package.startswith("_cython_"):  # the home of compiled functions' type
-        return True
-    if package in ("__main__", "__mp_main__"):
-        return False
-    if file := namespace.get("__file__"):
-        return _is_installed_file(file)
-    is_on_disk = not {"__file__", "__path__"}.isdisjoint(module_globals(package))
-    return is_installed(package) if is_on_disk else package in sys.stdlib_module_names
-
-
-def module_globals(name: Any) -> Mapping[str, Any]:
-    """Return the globals of a module, or just its name if it is not imported."""
-    return getattr(sys.modules.get(name), "__dict__", None) or {"__name__": name}
-
-
-def library_path(obj: Any) -> str | None:
-    """Return the name of a function or class that a library offers."""
-    if is_library(module_globals(getattr(obj, "__module__", None))):
-        is_built_in = isinstance(obj, type) and obj.__flags__ & (_IMMUTABLE_TYPE | _HEAP_TYPE) != _HEAP_TYPE
-        if is_built_in or import_path(obj):
-            return class_path(obj)
-    return None
-
-
-def function_node(func: FunctionType, *, needs_source: bool) -> Node | SameAs:
+def function_node(func: FunctionType, *, for_cache: bool) -> Node | SameAs:
     """Describe a function by its name if a library offers it, and else by what it does."""
     if is_library(func.__globals__):
         path = library_path(func)
@@ -62,26 +30,59 @@ def function_node(func: FunctionType, *, needs_source: bool) -> Node | SameAs:
     try:
         fingerprint = fingerprint_of(func)
     except SourceError:
-        if needs_source:
+        if not for_cache:
             raise
         fingerprint = bytecode_fingerprint(func)
-    inherited = getattr(vars(func).get("__wrapped__"), "__dict__", {})  # functools.wraps copies these
-    attributes = {
-        name: value
-        for name, value in vars(func).items()
-        if name[0] != "_" and name not in inherited and f".{name}" not in fingerprint.only_written
-    }
-    values = [fingerprint.digest, func.__defaults__ or None, func.__kwdefaults__ or None, attributes or None]
+    values = [
+        fingerprint.digest,
+        func.__name__ if for_cache and "<locals>" not in func.__qualname__ else None,  # results are labelled with it
+        func.__defaults__ or None,
+        func.__kwdefaults__ or None,
+        _attributes(func, fingerprint, for_cache) if func.__dict__ else None,
+        _module_members(func.__globals__) if fingerprint.looks_up_globals else None,
+    ]
     names = [""] * len(values)
-    closure = closure_of(func)
+    closure = closure_of(func) if func.__closure__ else {}
     for reference in fingerprint.references:
         name, value = _resolve(reference, func, closure, fingerprint)
         names.append(name)
         values.append(value)
-    # Labels, so that an Unhashed global leaves a gap and does not shift the others.
-    node = Node("function", values, IN_LOGIC, list(map(str, range(len(values)))))
+    node = Node("function", values, IN_LOGIC)
     node.names = names
     return node
+
+
+def _attributes(func: FunctionType, fingerprint: Fingerprint, for_cache: bool) -> dict[str, Any] | None:
+    inherited = getattr(vars(func).get("__wrapped__"), "__dict__", {})  # functools.wraps copies these
+
+    def counts(name: str, value: Any) -> bool:
+        if name in inherited and (inherited[name] is value or _is_same_scalar(inherited[name], value)):
+            return False
+        if name.startswith("__") or f".{name}" in fingerprint.only_written:
+            return False
+        # Libraries leave private marks, which change with their versions and must not move a job id.
+        return name[0] != "_" or for_cache or name in func.__code__.co_names
+
+    return {name: value for name, value in vars(func).items() if counts(name, value)} or None
+
+
+def _is_same_scalar(one: Any, other: Any) -> bool:
+    return type(one) is type(other) and type(one) in SCALARS and one == other
+
+
+def _module_members(namespace: dict[str, Any]) -> Node:
+    """Describe what ``globals()[name]`` may be after. Other variables come and go while a script runs."""
+    names = [
+        name
+        for name, value in list(namespace.items())
+        if name.isupper() or isinstance(value, _DEFINITIONS) or (callable(value) and len(wrapping_chain(value)) > 1)
+    ]
+    return _namespace_node(namespace, [name for name in names if name.strip("_0123456789")])  # not a notebook's `_3`
+
+
+def _namespace_node(namespace: dict[str, Any], names: list[str]) -> Node:
+    labels = sorted(names)
+    return Node("own module", [namespace[label] for label in labels], IN_LIBRARY, labels)
 
 
 def _resolve(
@@ -94,12 +95,16 @@ def _resolve(
     else:
         value = closure.get(name, Absent.UNDEFINED) if kind == "closure" else global_value(func.__globals__, name)
     if type(value) is Absent:
-        return "", f"<{value.name.lower()} {name if kind != 'closure' else ''}>"
+        return "", f"<{value._name_.lower()} {name if kind != 'closure' else ''}>"
     if name in fingerprint.only_written and type(value) in _TALLIES:
-        return "", "<only written>"  # a log of calls cannot change the result, and would change every key
+        # A log of calls would change every key. Whoever reads it counts its content, so it matters only which it is.
+        return "", f"<only written {name}>"
     if name == "__name__" and value == "__mp_main__":
         return name, "__main__"
     for attribute in attributes:
+        tally = vars(value).get(attribute) if type(value) is FunctionType else None
+        if type(tally) in _TALLIES and f".{attribute}" not in fingerprint.only_written:
+            return f"{name}.{attribute}", (value, tally)  # its function may leave it out
         if not isinstance(value, ModuleType) or is_library(vars(value)):
             break
         module, name = value, f"{name}.{attribute}"
@@ -113,8 +118,7 @@ def _import_own(name: str, package: str | None) -> Any:
     """Import a module of the user's, as the function will. Its text names a library, which is left alone."""
     with contextlib.suppress(Exception):  # the function may never get there, or may expect the failure
         name = importlib.util.resolve_name(name, package)
-        top = name.partition(".")[0]
-        if not (is_library(module_globals(top)) if top in sys.modules else top in _LIBRARIES or is_installed(top)):
+        if not is_library_package(name.partition(".")[0]):
             return importlib.import_module(name)
     return Absent.UNDEFINED
 
@@ -122,10 +126,11 @@ def _import_own(name: str, package: str | None) -> Any:
 def _library_closure(func: FunctionType) -> Node | SameAs:
     """Describe what a library's decorator or factory made: it holds the user's function or values."""
     module, code, attributes = str(func.__globals__.get("__name__")), func.__code__, vars(func)
-    if module.startswith("i6_serialization.") and "__wrapped__" in attributes:
-        decorator = attributes.get("_checkpoint", (None,))[0]
-        version = getattr(getattr(decorator, "identifier", None), "version", None)
-        return SameAs(func.__wrapped__ if version is None else (func.__wrapped__, version))  # type: ignore[attr-defined]
+    if module.startswith("i6_serialization."):  # behind another decorator, the hook would be a mere copy
+        if originals := stood_in_for(func):
+            return SameAs(originals[0])
+        if "__wrapped__" in attributes:
+            return SameAs(attributes["__wrapped__"])
     if module == "functools" and "registry" in attributes:  # singledispatch, whose closure holds a cache
         return Node("singledispatch", [dict(attributes["registry"])], IN_LOGIC)
     name = func.__qualname__ if func.__name__ == code.co_name and "__wrapped__" not in attributes else code.co_name
@@ -143,6 +148,7 @@ def module_node(module: ModuleType) -> Node:
     """Describe a module that is used as a whole, as in ``getattr(module, name)``."""
     if is_library(vars(module)):
         return Node("module", [module.__name__])
+    namespace, below = vars(module), f"{module.__name__}."
     # Submodules are left out, since they appear whenever someone imports them.
-    labels = sorted(n for n, v in vars(module).items() if not n.startswith("__") and not isinstance(v, ModuleType))
-    return Node("own module", [vars(module)[label] for label in labels], IN_LIBRARY, labels)
+    names = [n for n, v in namespace.items() if not (isinstance(v, ModuleType) and v.__name__ == below + n)]
+    return _namespace_node(namespace, [name for name in names if not name.startswith("__")])

@@ -4,37 +4,23 @@ from __future__ import annotations
 
 import enum
 import functools
-import io
-from collections.abc import Callable
 from hashlib import sha256
-from types import FunctionType, ModuleType
+from types import FunctionType, MethodType, ModuleType
 from typing import Any, NamedTuple
 
 from i6_serialization.errors import UnstableHashError
 from i6_serialization.hashing.content_classes import class_node
-from i6_serialization.hashing.content_graph import GAP, IN_DATA, IN_LIBRARY, IN_LOGIC, Node, SameAs
-from i6_serialization.hashing.content_logic import (
-    function_node,
-    is_library,
-    library_path,
-    module_globals,
-    module_node,
-)
+from i6_serialization.hashing.content_graph import GAP, IN_DATA, IN_LIBRARY, Node, Rule, SameAs
+from i6_serialization.hashing.content_hook import HOOK, has_hook
+from i6_serialization.hashing.content_libraries import is_library, is_library_class, library_path, module_globals
+from i6_serialization.hashing.content_logic import function_node, module_node
+from i6_serialization.hashing.content_plumbing import is_logger, is_plumbing, plumbing_node
 from i6_serialization.hashing.portable import class_path, has_portable_rule, instance_attributes, portable_state
 from i6_serialization.hashing.protocol import NotHashed
 from i6_serialization.hashing.state import state_is_instance_dict
 
-Rule = Callable[[Any, int], Node | SameAs]
-
-# Their objects serve a function without feeding its result, and their state drifts.
-_PLUMBING = frozenset(
-    {"_contextvars", "_queue", "_thread", "_weakrefset", "asyncio", "concurrent", "loky", "multiprocessing", "queue"}
-    | {"rich", "threading", "tqdm", "weakref"}
-)
 _PICKLE_HOOKS = ("__reduce__", "__reduce_ex__", "__setstate__")
-_RECORD = "_i6_record"
-_RECORD_ENTRIES = (_RECORD, "_sis_hash", "__sis_state__", "__python_form__")
-_RUN_STATE = ("_walk", "rng")  # of a sweep's strategy, renewed for each sweep
+_COPIED_BY_WRAPS = frozenset({"__annotate__", "__annotations__", "__doc__", "__type_params__"})
 _ONLY_STR = frozenset({str})
 
 
@@ -43,30 +29,38 @@ class _Entry(NamedTuple):
     value: Any
 
 
-def _dict(mapping: dict[Any, Any], context: int) -> Node:
+def _dict(mapping: dict[Any, Any], context: int, *, ordered: bool = False) -> Node:
     if not _ONLY_STR.issuperset(map(type, mapping)):
         mapping = {key: value for key, value in mapping.items() if not isinstance(value, NotHashed)}
         if not _ONLY_STR.issuperset(map(type, mapping)):
-            return Node("mapping", list(map(_Entry._make, mapping.items())), context)
-    labels = sorted(mapping)
+            return Node("entries" if ordered else "mapping", list(map(_Entry._make, mapping.items())), context)
+    labels = list(mapping) if ordered else sorted(mapping)
     return Node("dict", list(map(mapping.__getitem__, labels)), context, labels)
+
+
+def _ordered_dict(mapping: dict[Any, Any], context: int) -> Node:
+    if _ONLY_STR.issuperset(map(type, mapping)):
+        return Node("dict", [*mapping.values()], context, [*mapping])
+    return _dict(mapping, context, ordered=True)
 
 
 def _instance(cls: type, state: Any, context: int) -> Node:
     if type(state) is not dict or not _ONLY_STR.issuperset(map(type, state)):
         return Node("object with state", [cls, state], context)
-    if _RECORD in state or "<create>" in state:
-        state = _without_record(state)
-    labels = sorted(state)
+    labels = sorted(state.keys() - _COPIED_BY_WRAPS if "__wrapped__" in state else state)
     return Node("object", [*map(state.__getitem__, labels), cls], context, labels)
 
 
-def _without_record(state: dict[str, Any]) -> dict[str, Any]:
-    """Leave out how a recorded object was built: its live state counts."""
-    state = {name: value for name, value in state.items() if name not in _RECORD_ENTRIES}
-    if str(getattr(state.get("<create>"), "__module__", "")).startswith("i6_serialization.record."):
-        state.update({"<create>": None, "<args>": state["<args>"][-1]})
-    return state
+def _partial(call: functools.partial[Any], context: int) -> Node:
+    state = {**vars(call), "func": call.func, "args": call.args, "keywords": _dict(call.keywords, context)}
+    return _instance(functools.partial, state, context)
+
+
+def _method(method: MethodType, context: int) -> Node:
+    owner, function = method.__self__, method.__func__
+    if has_hook(type(owner)) and is_library(getattr(function, "__globals__", {})):  # its code is ours to change
+        return Node("method", [owner, function.__name__], context)
+    return Node("method", [owner, function], context)
 
 
 def _holder(kind: str, *attributes: str) -> Rule:
@@ -75,43 +69,47 @@ def _holder(kind: str, *attributes: str) -> Rule:
 
 _RULES: dict[type, Rule] = {
     _Entry: _holder("entry", "key", "value"),
+    MethodType: _method,
+    Node: lambda node, _: node,
     bytearray: lambda data, _: Node("bytearray", [sha256(data).hexdigest()]),
     bytes: lambda data, _: Node("bytes", [sha256(data).hexdigest()]),
     classmethod: _holder("classmethod", "__func__"),
     complex: _holder("complex", "real", "imag"),
     dict: _dict,
-    frozenset: lambda items, context: Node("frozenset", list(items), context),
+    frozenset: lambda items, context: Node("frozenset", [*items], context),
     functools.cached_property: _holder("cached_property", "func"),
+    functools.partial: _partial,
     functools.singledispatchmethod: _holder("singledispatchmethod", "dispatcher"),
-    list: lambda items, context: Node("list", list(items), context),
+    list: lambda items, context: Node("list", [*items], context),
     property: _holder("property", "fget", "fset", "fdel"),
-    set: lambda items, context: Node("set", list(items), context),
+    set: lambda items, context: Node("set", [*items], context),
     staticmethod: _holder("staticmethod", "__func__"),
-    tuple: lambda items, context: Node("tuple", list(items), context),
+    type: lambda cls, _: class_node(cls),
+    tuple: lambda items, context: Node("tuple", [*items], context),
 }
+_LASTING_RULES = _RULES | {FunctionType: lambda func, _: function_node(func, for_cache=False)}
+_CACHE_RULES = _RULES | {FunctionType: lambda func, _: function_node(func, for_cache=True), dict: _ordered_dict}
 
 
-class Describer:
-    """Takes values apart for one call. The rule for a class is chosen once."""
+class _Rules(dict[type, Rule]):
+    def __missing__(self, cls: type) -> Rule:
+        rule = self[cls] = _rule_for(cls, hasattr(cls, "_sis_hash"))
+        return rule
 
-    def __init__(self, *, needs_source: bool) -> None:
-        self._rules = dict(_RULES)
-        self._rules[FunctionType] = lambda func, _: function_node(func, needs_source=needs_source)
 
-    def describe(self, value: Any, context: int) -> Node | SameAs:
-        """Return the node for a value that is no scalar."""
-        cls: type = type(value)
-        if (rule := self._rules.get(cls)) is None:
-            rule = self._rules[cls] = _rule_for(cls, hasattr(cls, "_sis_hash"))
-        return rule(value, context)
+def new_rules(*, for_cache: bool) -> dict[type, Rule]:
+    """Return a rule for every type. Each is chosen when first needed, so they serve one call of the hash."""
+    return _Rules(_CACHE_RULES if for_cache else _LASTING_RULES)
 
 
 @functools.lru_cache(maxsize=1024)
 def _rule_for(cls: type, has_sis_hash: bool) -> Rule:
     if issubclass(cls, type):
-        return lambda obj, _: class_node(obj)
+        return _RULES[type]
     if issubclass(cls, ModuleType):
         return lambda module, _: module_node(module)
+    if has_hook(cls):
+        return lambda obj, context: Node("stand-in", list(getattr(obj, HOOK)), context)
     if has_sis_hash:
         if issubclass(cls, NotHashed):
             return lambda _, __: GAP
@@ -124,23 +122,19 @@ def _rule_for(cls: type, has_sis_hash: bool) -> Rule:
             return lambda wrapper, _: SameAs(wrapper.value if is_by_content else wrapper._hashed_value())
     if hasattr(cls, "_holds_any_value"):  # its pickled state is opaque
         return lambda obj, context: _instance(cls, instance_attributes(obj), context)
-    if "i6_serialization.Strategy" in map(class_path, cls.__mro__):
-        return lambda obj, context: _instance(cls, {k: v for k, v in vars(obj).items() if k not in _RUN_STATE}, context)
-    packages = {str(base.__module__).partition(".")[0] for base in cls.__mro__}
-    if "logging" in packages and (hasattr(cls, "isEnabledFor") or hasattr(cls, "emit")):
+    if is_logger(cls):
         return lambda obj, _: Node("logger", [])
     if not has_sis_hash and _is_plain(cls):
         return _plain_instance
     if issubclass(cls, enum.Enum):
         return lambda member, context: _instance(cls, portable_state(member), context)
-    is_plumbing = issubclass(cls, io.IOBase) or not _PLUMBING.isdisjoint(packages)
-    return functools.partial(_any_instance, is_plumbing=is_plumbing)
+    return _plumbing if is_plumbing(cls) else _any_instance
 
 
 def _is_plain(cls: type) -> bool:
     """Tell whether `portable_state` would just give the instance's ``__dict__``; this is the quick way there."""
     return (
-        not any(is_library(module_globals(base.__module__)) for base in cls.__mro__[:-1])
+        not any(map(is_library_class, cls.__mro__[:-1]))
         and cls is not object
         and state_is_instance_dict(cls)
         and all(getattr(cls, hook, None) is getattr(object, hook, None) for hook in _PICKLE_HOOKS)
@@ -150,16 +144,18 @@ def _is_plain(cls: type) -> bool:
 
 def _plain_instance(obj: Any, context: int) -> Node:
     state = obj.__dict__
-    if _RECORD in state:
+    if "__wrapped__" in state:
         return _instance(type(obj), state, context)
     labels = sorted(state)
     return Node("object", [*map(state.__getitem__, labels), type(obj)], context, labels)
 
 
-def _any_instance(obj: Any, context: int, *, is_plumbing: bool) -> Node | SameAs:
+def _plumbing(obj: Any, context: int) -> Node | SameAs:
+    return (context != IN_DATA and plumbing_node(obj)) or _any_instance(obj, context)
+
+
+def _any_instance(obj: Any, context: int) -> Node | SameAs:
     cls = type(obj)
-    if is_plumbing and context != IN_DATA and (stand_in := _plumbing(obj)):
-        return stand_in
     if not has_portable_rule(cls) and is_library(namespace := module_globals(cls.__module__)):
         if callable(obj) and (path := library_path(obj)):
             return Node("import", [path])
@@ -177,14 +173,3 @@ def _any_instance(obj: Any, context: int, *, is_plumbing: bool) -> Node | SameAs
         if context != IN_LIBRARY:
             raise
         return Node("opaque", [cls.__name__])
-
-
-def _plumbing(obj: Any) -> Node | None:
-    """Return what stands for a lock, pool or stream among a function's globals."""
-    if isinstance(obj, io.BytesIO | io.StringIO):
-        return None
-    if not isinstance(obj, io.IOBase):
-        own = [base for base in type(obj).__mro__ if not is_library(module_globals(base.__module__))]
-        return None if own else Node("plumbing", [])
-    is_input = not obj.closed and obj.readable() and not obj.writable()
-    return Node("stream", [str(getattr(obj, "name", "")) if is_input else None], IN_LOGIC)

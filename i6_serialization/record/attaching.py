@@ -10,6 +10,7 @@ from collections.abc import Callable
 from typing import Any, SupportsIndex
 
 from i6_serialization.errors import ArgumentError
+from i6_serialization.hashing.content_hook import standing_in, stood_in_for
 from i6_serialization.hashing.steering import steered_sis_hash
 from i6_serialization.record.record import Record
 from i6_serialization.record.storage import KEY, make_room, store, stored
@@ -56,7 +57,7 @@ def attach_to_class(cls: Any) -> None:
     """Prepare a class for instances whose record is put there by `store`."""
     make_room(cls)
     for hook, name in _hooks(cls).items():
-        setattr(cls, hook, _FromRecord(name))
+        setattr(cls, hook, standing_in(_FromRecord(name)))
     if not keeps_its_dict(cls) and not hasattr(cls.__reduce_ex__, "_carries_record"):
         cls.__reduce_ex__ = _carrying_record(cls.__reduce_ex__)
     for name in ("__copy__", "__deepcopy__"):
@@ -75,7 +76,7 @@ def keeps_its_dict(cls: type) -> bool:
 def subclass_standing_in(original: type, recipe: _Recipe) -> Any:
     """Return a subclass that passes for ``original``. ``recipe`` is the call that gives it in another process."""
     namespace = {name: getattr(original, name) for name in ("__module__", "__qualname__", "__doc__")}
-    namespace.update(__slots__=(), __stands_in_for__=(original, recipe))
+    namespace.update(__slots__=(), __made_by__=recipe)
     if not hasattr(original, "_load_from_state_dict"):  # torch assigns to a module's __class__
         namespace["__class__"] = property(lambda obj: original_of(type(obj)))  # dataclasses compare this
     try:
@@ -83,19 +84,19 @@ def subclass_standing_in(original: type, recipe: _Recipe) -> Any:
     except TypeError as error:
         raise ArgumentError(f"{original.__qualname__} cannot hold a record ({error}); build it directly.") from None
     subclass.__reduce_ex__ = _carrying_record(subclass.__reduce_ex__)
-    return subclass
+    return standing_in(subclass, original)
 
 
 def original_of(cls: type) -> type:
     """Return the class that ``cls`` stands in for, or else ``cls``."""
-    original: type = vars(cls).get("__stands_in_for__", (cls,))[0]
+    original: type = (stood_in_for(cls) or (cls,))[0]
     return original
 
 
 def _carrying_record(reduce_ex: Callable[[Any, Any], Any]) -> Callable[[Any, SupportsIndex], Any]:
     def __reduce_ex__(self: Any, protocol: SupportsIndex) -> Any:
         reduced, cls = reduce_ex(self, protocol), type(self)
-        original, recipe = vars(cls).get("__stands_in_for__", (cls, None))
+        original, recipe = original_of(cls), vars(cls).get("__made_by__")
         if isinstance(reduced, str) or reduced[0] is _rebuild or (recipe is None and stored(self) is None):
             return reduced
         create, args, *rest = reduced
@@ -106,7 +107,7 @@ def _carrying_record(reduce_ex: Callable[[Any, Any], Any]) -> Callable[[Any, Sup
         return (_rebuild, (stored(self), original, recipe, call), *rest)
 
     vars(__reduce_ex__)["_carries_record"] = True
-    return __reduce_ex__
+    return standing_in(__reduce_ex__, None if reduce_ex is object.__reduce_ex__ else reduce_ex)
 
 
 def _copying_record(own_copy: Callable[..., Any]) -> Callable[..., Any]:

@@ -10,6 +10,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple, TypeVar, cast
 
 from i6_serialization.errors import ArgumentError
+from i6_serialization.hashing.content_hook import standing_in
 from i6_serialization.hashing.torch_modules import is_module
 from i6_serialization.record import attaching
 from i6_serialization.record.arguments import by_name, constructor_signature, first_init, translated
@@ -157,7 +158,7 @@ def _watch_subclasses(base: Any) -> None:
         if attaching.original_of(cls) is cls:
             _register(cls)
 
-    base.__init_subclass__ = classmethod(__init_subclass__)
+    base.__init_subclass__ = standing_in(classmethod(standing_in(__init_subclass__, own_hook)), own_hook)
 
 
 def _wrap_constructor(cls: Any) -> None:
@@ -196,6 +197,7 @@ def _wrap_constructor(cls: Any) -> None:
     vars(__init__)["_records_as"] = __init__  # a decorator around it copies this
     if own_init is None:
         vars(__init__)["_only_records"] = True
+        standing_in(__init__)
     cls.__init__ = __init__
 
 

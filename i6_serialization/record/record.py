@@ -6,9 +6,11 @@ import copy
 from collections.abc import Mapping
 from typing import Any
 
+from i6_serialization.delayed.inputs import objects_within
 from i6_serialization.errors import SerializationError, UnstableHashError
 from i6_serialization.hashing.protocol import HashedAs, NotHashed, Tagged
 from i6_serialization.hashing.steering import field_defaults
+from i6_serialization.hashing.torch_modules import is_module
 from i6_serialization.hashing.view import Viewer
 from i6_serialization.record.arguments import defaults_beside
 from i6_serialization.record.errors import NoRecordError
@@ -56,12 +58,30 @@ class Record(HashedAs):
             self._boxed.add(name)
         return taken
 
-    def _hashed_value(self) -> Any:
+    def _hashed_state(self) -> dict[str, Any]:
         unhashed = {name for base in self.cls.__mro__ for name in vars(base).get("__unhashed_fields__", ())}
         state = {name: NotHashed(value) if name in unhashed else value for name, value in self.arguments.items()}
         if self.choices:
             state[CHOICES] = self.choices
-        return Viewer(None).view(Tagged(self.cls, state))  # type: ignore[arg-type]  # the viewer names the class
+        return state
+
+    def _hashed_value(self) -> Any:
+        tagged = Tagged(self.cls, self._hashed_state())  # type: ignore[arg-type]  # the viewer names the class
+        return Viewer(None).view(tagged)
+
+    @property
+    def __stands_in_for__(self) -> tuple[Any, ...]:
+        """Beside the object's live state, the content hash takes the arguments: its text and JSON follow from them."""
+        state = self._hashed_state()
+        # A module's first weights are random, and the object's state has its present ones.
+        names = [
+            name
+            for name, value in sorted(state.items())
+            if name not in self._uncopyable
+            and not isinstance(value, _Lost)
+            and not any(map(is_module, objects_within(value)))
+        ]
+        return ({name: state[name] for name in names},)
 
     def __sis_state__(self) -> list[Any]:
         """Show Sisyphus the paths among the arguments, and spare it the values that its search fails on."""

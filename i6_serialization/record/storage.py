@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
+from i6_serialization.hashing.content_hook import standing_in
+
 KEY = "_i6_record"
 
 _of_slotted: dict[int, Any] = {}
@@ -36,7 +38,7 @@ def make_room(cls: Any) -> None:
             finalize(self)
 
     vars(__del__)["_clears_record"] = True
-    cls.__del__ = __del__
+    cls.__del__ = standing_in(__del__, finalize)
 
 
 def _forget(key: int, table: dict[int, Any] = _of_slotted) -> None:

@@ -19,9 +19,6 @@ class Weights:
         self._parameters, self._children = module._parameters, module._modules
         self._initial = {name: _fingerprint(parameter) for name, parameter in self._current().items()}
 
-    def __sis_state__(self) -> None:
-        """Keep the random initial values out of the module's `content_hash`."""
-
     def _current(self) -> dict[str, Any]:
         found = {name: parameter for name, parameter in self._parameters.items() if parameter is not None}
         for prefix, child in self._children.items():

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import ast
 import dis
+import functools
 import weakref
 from dataclasses import dataclass
 from hashlib import sha256
@@ -37,6 +38,14 @@ class Fingerprint:
     digest: str
     references: tuple[Reference, ...]
     only_written: frozenset[str] = frozenset()  # variables and attributes that it adds to but never reads
+
+    @functools.cached_property
+    def looks_up_globals(self) -> bool:
+        """Whether it may reach globals that its text does not name."""
+        return any(
+            name in ("eval", "exec", "globals") or (name, *attributes[:1]) == ("sys", "modules")
+            for _, name, attributes in self.references
+        )
 
 
 class _Token(str):

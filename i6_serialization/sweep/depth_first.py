@@ -21,6 +21,8 @@ class DfsStrategy(Strategy):
     :param shuffle_seed: give the same points in a random order that this seed fixes.
     """
 
+    _run_state = ("_walk",)
+
     # For subclasses whose constructor does not call this one.
     operator_iterator_bound: int | None = None
     shuffle_seed: int | None = None

@@ -21,6 +21,8 @@ class RandStrategy(Strategy):
     :param seed: every iteration starts from it. Without one, ``random.seed`` decides.
     """
 
+    _run_state = ("rng",)
+
     seed: int | None = None  # for subclasses whose constructor does not call this one
 
     def __init__(self, seed: int | None = None) -> None:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import abc
 from collections.abc import Callable, Iterable
-from typing import Any, NamedTuple, TypeVar, overload
+from typing import Any, ClassVar, NamedTuple, TypeVar, overload
 
 from i6_serialization.sweep.errors import SweepError
 from i6_serialization.sweep.hooks import GeneratorModel
@@ -86,6 +86,13 @@ class Strategy(abc.ABC):
     Set up what belongs to one iteration in ``init``. While an instance serves one iteration, any other iteration
     gets a shallow copy of it.
     """
+
+    _run_state: ClassVar[tuple[str, ...]] = ()  # the attributes that `init` renews
+
+    @property
+    def __stands_in_for__(self) -> tuple[Any, ...]:
+        """Running a sweep does not move the content hash of its generator."""
+        return type(self), {name: value for name, value in vars(self).items() if name not in self._run_state}
 
     def init(self) -> None:  # noqa: B027
         """An iteration starts."""

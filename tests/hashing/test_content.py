@@ -5,6 +5,7 @@ import copy
 import dataclasses
 import datetime
 import decimal
+import functools
 import logging
 import threading
 import tracemalloc
@@ -15,7 +16,7 @@ from hypothesis import strategies as st
 
 from i6_serialization import ByContent, HashAs, Path, Unhashed, added_later, moved_from, serialize, serialize_cls
 from i6_serialization.errors import LimitError, UnstableHashError
-from i6_serialization.hashing.content import content_hash
+from i6_serialization.hashing.content import content_hash, key_hash
 from tests.support import run_code
 
 
@@ -24,7 +25,8 @@ class Box:
     item: object = None
 
 
-def test_different_values_differ():
+@pytest.mark.parametrize("hasher", [content_hash, key_hash])
+def test_different_values_differ(hasher):
     values = [
         *(None, 0, 1, 1.0, True, 1j, "1", b"1", bytearray(b"1"), 0.0, -0.0, float("nan"), 10**5000, "\ud800", ...),
         *([], (), {}, set(), frozenset(), [[]], [None], [1, 2], [2, 1], [[1], 2], (1, 2), {1, 2}, ["a", "b"], ["ab"]),
@@ -32,7 +34,7 @@ def test_different_values_differ():
         *(collections.OrderedDict(a=1, b=2), collections.OrderedDict(b=2, a=1), collections.Counter("ab")),
         *(decimal.Decimal(1), datetime.date(2020, 1, 1), datetime.date(2020, 1, 2), Path("a"), Path("b"), "a"),
     ]
-    assert len(set(map(content_hash, values))) == len(values)
+    assert len(set(map(hasher, values))) == len(values)
 
 
 def test_order_of_plain_dicts_and_sharing_do_not_count():
@@ -103,7 +105,10 @@ def test_graphs_with_cycles(edges, edited):
     assert content_hash([graph, graph]) == content_hash([graph, copy.copy(graph)])
     assert content_hash([graph, graph]) == content_hash([graph, copy.deepcopy(graph)])
     other = build([(label ^ (n == edited), links) for n, (label, links) in enumerate(edges)])
-    assert (content_hash(graph) == content_hash(other)) == (unfold(graph, 6) == unfold(other, 6))
+    for hasher in content_hash, key_hash:
+        assert (hasher(graph) == hasher(other)) == (unfold(graph, 6) == unfold(other, 6))
+    for twin in copy.copy(graph), copy.deepcopy(graph):
+        assert key_hash([graph, graph]) == key_hash([graph, twin])
 
 
 def test_cycles_through_sets_ignore_their_order():
@@ -177,16 +182,29 @@ def test_modules_count_with_their_weights():
     assert content_hash(model) != before
 
 
-def test_recorded_objects_count_by_their_live_state():
+def test_recorded_objects_count_by_their_live_state_and_their_record():
     class Counter:
-        def __init__(self, start):
+        def __init__(self, start, lock=None):
             self.count = start
 
-    assert content_hash(serialize(Counter, 2)) == content_hash(Counter(2))
-    for make in (lambda start: serialize(Counter, start), serialize_cls(Counter)):
-        recorded = make(1)
+    for make in (functools.partial(serialize, Counter), serialize_cls(type("Own", (Counter,), {}))):
+        recorded = make(1, threading.Lock())  # which it does not keep
+        assert content_hash(recorded) == content_hash(make(1))
         recorded.count += 1
-        assert content_hash(recorded) == content_hash(make(2)) != content_hash(make(1))
+        assert len(set(map(content_hash, [recorded, make(1), make(2)]))) == 3
+
+
+def test_the_first_weights_of_an_argument_do_not_count():
+    nn = pytest.importorskip("torch").nn
+    one, two = (serialize(nn.Sequential, nn.Linear(2, 2)) for _ in range(2))
+    assert content_hash(one) != content_hash(two)
+    two.load_state_dict(one.state_dict())
+    assert content_hash(one) == content_hash(two)
+
+
+def test_every_nan_is_alike():
+    """Processors differ in the sign that they give one."""
+    assert content_hash(float("nan")) == content_hash(-float("nan"))
 
 
 @pytest.mark.reference
@@ -201,4 +219,4 @@ def test_the_same_with_sisyphus(tmp_path):
 def test_pinned_data():
     value = {"a": [1, -(2**70), 2.5, "é", b"x", None, True], (1, 2): {3, "4"}, "date": datetime.date(2020, 1, 2)}
     value["self"] = value
-    assert content_hash(value) == "af5936783d7621a3de7e1e573f375c816451412cd0115ec03c2f615780d3fa29"
+    assert content_hash(value) == "1586327e16326d773e78d53be4762a2f55568ef72eabf11371b3f664adc7c204"

@@ -203,7 +203,53 @@ def test_patches_in_this_process_count(load):
 
 
 def test_pinned_logic(hash_after):
-    assert hash_after() == "994f78ca79a7d3140f8133a46c1aa6cfc8e09814813dc37a134a3a956caefdbf"
+    assert hash_after() == "4cb100b22669b7f1698c0727dea247af1b0e0edab7cd1affab658378491ab03c"
+
+
+def test_pinned_machinery(load):
+    """What Python and this package add to classes and functions must not move a hash."""
+    text = """
+        import dataclasses, functools, types, typing, i6_serialization as s
+        class Movie(typing.TypedDict):
+            year: int
+        class Pair(typing.NamedTuple):
+            left: int = 1
+        @s.serialize_cls
+        class Slots:
+            __slots__ = ("x",)
+            __abs__ = staticmethod(abs)
+            __class_getitem__ = classmethod(types.GenericAlias)
+            def __init__(self, x): self.x = x
+        @s.serialize_cls
+        @dataclasses.dataclass(slots=True, frozen=True)
+        class Data:
+            x: int = dataclasses.field(metadata={"unit": "s"})
+        class Plain:
+            def __init__(self, x): ...
+            @s.checkpoint(version=2)
+            def run(self): return 1
+        @s.generator
+        def space(): return s.Select([1, 2])
+        space.call()
+        values = [Movie, Pair(), Slots(1), Data(1), s.serialize(Plain, 1).run, s.serialize(Pair, 2), space]
+        values += [functools.partial(max, 1, key=abs), Slots(1).__init__]
+    """
+    digest = content_hash(load(text, "recipe").values)
+    assert digest == "9c7de3ab056efddbbe3ee7afe549a0787783710c1c5f997b837ae24ddd260389"
+
+
+def test_a_private_attribute_counts_if_the_function_reads_it(load):
+    def hashed(read, unread):
+        return content_hash(load(f"def f(): return f._k\nf._k, f._mark = {read}, {unread}").f)
+
+    assert hashed(1, 1) == hashed(1, 2) != hashed(2, 1)
+
+
+def test_an_unhashed_global_does_not_shift_the_others(load):
+    text = "from i6_serialization import Unhashed\nA, B = {}\ndef f(): return A, B"
+    values = ["Unhashed(0), 1", "Unhashed(5), 1", "1, Unhashed(0)"]
+    first, second, third = (content_hash(load(text.format(pair)).f) for pair in values)
+    assert first == second != third
 
 
 def test_scripts_hash_alike_in_every_process(tmp_path):

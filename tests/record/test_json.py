@@ -102,7 +102,7 @@ def test_the_format_is_nni_s():
 
 
 def test_the_stored_sample_is_still_read_and_written():
-    assert short_hash(Holder(json_load(SAMPLE, allow=ALLOW))) == short_hash(Holder(sample_value())) == "iwbJAA0RHgp5"
+    assert short_hash(Holder(json_load(SAMPLE, allow=ALLOW))) == short_hash(Holder(sample_value())) == "eogievsII4w8"
     assert json.loads(json_dumps(sample_value())) == json.loads(SAMPLE.read_text())
 
 

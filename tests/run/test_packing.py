@@ -35,8 +35,8 @@ def test_equal_calls_have_one_key():
 
 
 def test_keys_never_change():
-    assert key(add, [1]) == "add-6454300843cc4bb74db37de42e2fb37f"
-    assert key(checkpoint(version="2")(round), [2.5]) == "round-5b5797733f7f72bb9c79d3b0927386a4"
+    assert key(add, [1]) == "add-5109e06275ac2f837438fb313b810bcd"
+    assert key(checkpoint(version="2")(round), [2.5]) == "round-2c8fa2b58b148a9299e12e98845d5616"
 
 
 def test_callable_objects():
