@@ -52,10 +52,10 @@ class DfsStrategy(Strategy):
         handler: Any = None,
         **kwargs: Any,
     ) -> Any:
-        def options() -> Iterable[Any]:
-            offered = ask_model(model, domain, context, op_info, kwargs)
+        def options(values: Any) -> Iterable[Any]:
+            offered = ask_model(model, values, context, op_info, kwargs)
             if offered is None:
-                offered = handler(self, domain=domain, context=context, op_info=op_info, **kwargs)
+                offered = handler(self, domain=values, context=context, op_info=op_info, **kwargs)
             bound = self.operator_iterator_bound
             return offered if bound is None else itertools.islice(offered, bound)
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+import operator
 import re
 from collections.abc import Iterable, Iterator, Sequence, Set
 from typing import Any
@@ -48,6 +49,16 @@ def as_sequence(domain: Iterable[Any]) -> Sequence[Any]:
     return values
 
 
+def kept_copy(op_type: str, domain: Any, earlier: Any = None) -> Any:
+    """Return ``domain`` as it is now, as the generator may go on to edit it. ``earlier`` is reused if it fits."""
+    if type(domain) is not list:
+        return domain
+    is_comparable = type(earlier) is list and len(earlier) == len(domain)
+    if op_type == "Product":
+        return [kept_copy("Select", pool, earlier[i] if is_comparable else None) for i, pool in enumerate(domain)]
+    return earlier if is_comparable and all(map(operator.is_, earlier, domain)) else list(domain)
+
+
 def size(values: Sequence[Any]) -> int:
     """Return ``len(values)``, also for a range that is too long for ``len``."""
     return values.index(values[-1]) + 1 if isinstance(values, range) and values else len(values)
@@ -88,7 +99,7 @@ def renewed(op_type: str, choice: Any, old_domain: Any, domain: Any) -> Any:
     A domain that the generator builds holds new objects in each run. Handing out the old ones would let results
     share them, so that editing one result edits the others.
     """
-    if type(choice) in SCALARS or old_domain is domain:
+    if type(choice) in SCALARS:
         return choice
     positions = object_positions(op_type, choice, old_domain)
     pairs = parts_and_pools(op_type, choice, domain)

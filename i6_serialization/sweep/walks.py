@@ -11,7 +11,7 @@ from typing import Any
 
 from attrs import define, field
 
-from i6_serialization.sweep.domains import as_sequence, renewed
+from i6_serialization.sweep.domains import as_sequence, kept_copy, renewed
 from i6_serialization.sweep.errors import ExceptionAsContinue, SweepError
 from i6_serialization.sweep.options import Elements, Options
 from i6_serialization.sweep.tracing import OpInfo
@@ -31,6 +31,7 @@ def _check_same_point(before: OpInfo, now: OpInfo) -> None:
 class _Level:
     point: OpInfo
     domain: Any
+    kept: Any  # the domain as it was then
     rest: Iterator[Any]
     choice: Any
 
@@ -44,19 +45,20 @@ class OrderedWalk:
         self._path: list[_Level] = []
         self._depth = 0
 
-    def choose(self, point: OpInfo, domain: Any, options: Callable[[], Iterable[Any]]) -> Any:
+    def choose(self, point: OpInfo, domain: Any, options: Callable[[Any], Iterable[Any]]) -> Any:
         """Return the next choice of this run."""
         if self._depth < len(self._path):
             level = self._path[self._depth]
             _check_same_point(level.point, point)
         else:
-            rest = iter(options())
-            level = _Level(point, domain, rest, next(rest, _NONE_LEFT))
+            kept = kept_copy(point.op_type, domain)
+            rest = iter(options(kept))
+            level = _Level(point, domain, kept, rest, next(rest, _NONE_LEFT))
             if level.choice is _NONE_LEFT:
                 raise ExceptionAsContinue
             self._path.append(level)
         self._depth += 1
-        return renewed(point.op_type, level.choice, level.domain, domain)
+        return level.choice if level.domain is domain else renewed(point.op_type, level.choice, level.kept, domain)
 
     def advance(self) -> None:
         """Move on from the run that has just ended."""
@@ -78,6 +80,7 @@ class _Fork:
 
     point: OpInfo
     domain: Any
+    kept: Any  # the domain as it was then
     options: Options
     open: int
     swapped: dict[int, int] = field(factory=dict)
@@ -100,26 +103,29 @@ class ShuffledWalk:
     def __init__(self, seed: int) -> None:
         self.finished = False
         self._rng = random.Random(seed)
+        self._last_kept: dict[str, Any] = {}  # so that many forks share one copy of a long list
         self._top: dict[int, _Fork] = {}
         self._path: list[tuple[_Fork, int]] = []
 
-    def choose(self, point: OpInfo, domain: Any, options: Callable[[], Iterable[Any]]) -> Any:
+    def choose(self, point: OpInfo, domain: Any, options: Callable[[Any], Iterable[Any]]) -> Any:
         """Return the next choice of this run."""
         forks, number = self._top, 0
         if self._path:
             above, slot = self._path[-1]
             forks, number = above.below, above.number_in(slot)
         if number not in forks:
-            offered = options()
+            kept = self._last_kept[point.sid] = kept_copy(point.op_type, domain, self._last_kept.get(point.sid))
+            offered = options(kept)
             countable = offered if isinstance(offered, Options) else Elements(as_sequence(offered))
-            forks[number] = _Fork(point, domain, countable, countable.count())
+            forks[number] = _Fork(point, domain, kept, countable, countable.count())
         fork = forks[number]
         _check_same_point(fork.point, point)
         if not fork.open:
             raise ExceptionAsContinue
         slot = self._rng.randrange(fork.open)
         self._path.append((fork, slot))
-        return renewed(point.op_type, fork.options.at(fork.number_in(slot)), fork.domain, domain)
+        choice = fork.options.at(fork.number_in(slot))
+        return choice if fork.domain is domain else renewed(point.op_type, choice, fork.kept, domain)
 
     def advance(self) -> None:
         """Move on from the run that has just ended."""

@@ -146,3 +146,25 @@ def test_without_a_seed_the_random_module_decides():
     random.seed(1)
     assert (space.call(), space.call()) == first
     assert first[0] != first[1]
+
+
+@pytest.mark.parametrize("strategy", ["dfs", "shuffled"])
+@pytest.mark.parametrize("item", [int, lambda number: [number]], ids=["numbers", "objects"])
+@pytest.mark.parametrize(
+    "choose",
+    [Select, lambda pool: Product([pool])[0], lambda pool: Sequence(pool, max_len=1)[0]],
+    ids=["Select", "Product", "Sequence"],
+)
+def test_a_domain_may_be_edited_after_the_choice(choose, item, strategy):
+    @generator
+    def orders():
+        left, order = [item(number) for number in range(3)], []
+        while left:
+            order.append(choose(left))
+            assert any(order[-1] is other for other in left)
+            left.remove(order[-1])
+        return tuple(order)
+
+    found = list(orders.with_env(strategy=strategy, tracing=True).generate())
+    assert sorted(order for order, _ in found) == list(itertools.permutations(map(item, range(3))))
+    assert all(orders.with_env(replay=trace).call() == order for order, trace in found)
