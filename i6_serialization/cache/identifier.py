@@ -9,6 +9,7 @@ import marshal
 import os
 import re
 import sys
+import types
 from collections.abc import Callable, Iterable
 from typing import Any
 
@@ -86,9 +87,8 @@ class AutoFuncCallIdentifier(FuncCallIdentifierBase):
     def _logic(self, context: FuncCallContext) -> str:
         if self.version is None:
             return key_hash(context.function)
-        # Without the logic, only the module tells two functions of one name apart; a callable object has state too.
-        state = None if hasattr(context.function, "__name__") else context.function
-        return key_hash((_importable_name(context.module), self.version, state))
+        # Without the logic, only the module tells two functions of one name apart.
+        return key_hash((_importable_name(context.module), self.version, _state_of(context.function)))
 
     def describe(self, context: FuncCallContext, key: Any) -> Any:
         if not isinstance(key, CallKey):  # from a subclass
@@ -119,6 +119,14 @@ class AutoFuncCallIdentifier(FuncCallIdentifierBase):
         if may_see_spelling(context.function):
             arguments["(as spelled)"] = len(context.args), sorted(context.kwargs.keys() - self.unhashed)
         return arguments
+
+
+def _state_of(func: Any) -> Any:
+    """Return the object that a callable is, or is bound to; ``None`` for a mere definition."""
+    if isinstance(func, types.FunctionType | type) or "__wrapped__" in getattr(func, "__dict__", ()):
+        return None
+    owner = func.__self__ if isinstance(func, types.BuiltinMethodType | types.MethodWrapperType) else func
+    return None if isinstance(owner, types.ModuleType) else owner
 
 
 def _token(value: Any) -> str:

@@ -128,6 +128,10 @@ def _rule_for(cls: type, has_sis_hash: bool) -> Rule:
         return _plain_instance
     if issubclass(cls, enum.Enum):
         return lambda member, context: _instance(cls, portable_state(member), context)
+    if cls.__module__ == "typing" and cls.__name__.endswith("Alias"):  # its text only names the user's classes
+        return lambda alias, context: Node("alias", [repr(alias), *getattr(alias, "__args__", ())], context)
+    if hasattr(cls, "__array__") and has_portable_rule(cls):
+        return _array
     return _plumbing if is_plumbing(cls) else _any_instance
 
 
@@ -148,6 +152,15 @@ def _plain_instance(obj: Any, context: int) -> Node:
         return _instance(type(obj), state, context)
     labels = sorted(state)
     return Node("object", [*map(state.__getitem__, labels), type(obj)], context, labels)
+
+
+def _array(array: Any, context: int) -> Node:
+    """Describe an array, tensor or frame, with what the user has noted on it, such as a unit."""
+    cls, state = type(array), portable_state(array)
+    notes = {} if is_library_class(cls) else {k: v for k, v in getattr(array, "__dict__", {}).items() if k[0] != "_"}
+    if isinstance(getattr(cls, "attrs", None), property) and array.attrs:
+        notes["attrs"] = array.attrs
+    return _instance(cls, {**state, "<notes>": notes} if notes else state, context)
 
 
 def _plumbing(obj: Any, context: int) -> Node | SameAs:

@@ -50,6 +50,7 @@ EDITS = {
     " def __init__(self): self.rng = random.Random($)\nS = Own()\ndef f(): return S.rng.getstate()",
     "the pickling of a recorded class": "import copy, i6_serialization as s\n@s.serialize_cls\nclass A:\n"
     " def __reduce_ex__(self, protocol): return int, ($,)\ndef f(): return A.__reduce_ex__(object.__new__(A), 2)[1]",
+    "a class inside a type": "import typing\nclass A: k = $\nT = typing.Optional[A]\ndef f(): return T.__args__[0].k",
     "a base's method": "class B:\n def g(self): return $\nclass A(B): pass\ndef f(): return A().g()",
     "a metaclass": "class M(type):\n def __call__(cls): return $\nclass A(metaclass=M): pass\ndef f(): return A()",
     "a default of a helper": "def g(*, k=$): return k\ndef f(): return [g() for _ in 'a']",
@@ -141,6 +142,30 @@ def test_a_cached_function_cannot_make_the_choices_of_a_sweep():
     for _ in range(2):
         with pytest.raises(SweepError, match="cannot make choices"):
             list(generator(lambda: double()).generate())
+
+
+def test_what_is_noted_on_an_array_counts():
+    np, pd = pytest.importorskip("numpy"), pytest.importorskip("pandas")
+    unit_of = cached(lambda data: getattr(data, "attrs", vars(data))["unit"])
+    signal, frame = np.zeros(2).view(type("Signal", (np.ndarray,), {})), pd.DataFrame({"a": [1]})
+    for unit in "s", "ms":
+        signal.unit = frame.attrs["unit"] = unit
+        assert unit_of(signal) == unit_of(frame) == unit
+
+
+class Named:
+    __name__ = "named"
+
+    def __init__(self, text):
+        self.text = text
+
+    def __call__(self):
+        return self.text.upper()
+
+
+@pytest.mark.parametrize("make", [Named, lambda text: text.upper])
+def test_a_version_does_not_stand_in_for_the_state_of_a_callable(make):
+    assert [checkpoint(version="1", on_error="raise")(make(text))() for text in "ab"] == ["A", "B"]
 
 
 class Plain:

@@ -41,7 +41,7 @@ def test_different_values_have_different_hashes():
     ]
     hashes = short_hashes([*(Assign("x", value) for value in values), Assign("y", 1)])
     assert len(set(hashes)) == len(hashes)
-    assert short_hash(hashes) == "AZDcAtNdoCk5"
+    assert short_hash(hashes) == "Vb7N6lp3SMRX"
 
 
 def test_the_hash_follows_import_paths_below_the_root(tmp_path):
