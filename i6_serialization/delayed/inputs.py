@@ -10,8 +10,11 @@ from typing import Any
 
 from i6_serialization.errors import SourceError
 from i6_serialization.hashing.parts import ATOMS
-from i6_serialization.hashing.state import NoStateError, members, object_state
+from i6_serialization.hashing.state import members, object_state
 from i6_serialization.source.homes import import_path, is_installed
+
+# Nothing inside these is part of a value; a frame would lead to every global.
+_CLOSED = (type, enum.Enum, types.ModuleType, types.FrameType, types.GeneratorType, types.CodeType)
 
 
 def is_path(obj: Any) -> bool:
@@ -53,7 +56,7 @@ def objects_within(root: Any, *, with_keys: bool = True) -> Iterator[Any]:
 
 
 def _held_by(obj: Any) -> list[Any]:
-    if is_path(obj) or isinstance(obj, type | enum.Enum | types.ModuleType) or is_exported_method(obj):
+    if is_path(obj) or isinstance(obj, _CLOSED) or is_exported_method(obj):
         return []
     if isinstance(obj, types.FunctionType):
         return [] if import_path(obj) or is_installed(obj.__module__ or "__main__") else _needs(obj)
@@ -63,13 +66,13 @@ def _held_by(obj: Any) -> list[Any]:
         return [list(obj), getattr(obj, "__dict__", None)]
     if is_job(obj):
         return [value for name, value in vars(obj).items() if not name.startswith("_sis_")]
-    if hasattr(obj, "_holds_any_value"):
+    if hasattr(type(obj), "_holds_any_value"):
         return [members(obj)]
     if hasattr(type(obj), "__array__") and hasattr(type(obj), "shape"):  # an array or tensor
         return [getattr(obj, "__dict__", None)]
     try:
         return [object_state(obj), getattr(obj, "__dict__", None) if hasattr(obj, "__python_form__") else None]
-    except (NoStateError, TypeError):  # TypeError: it refuses to be pickled
+    except Exception:  # it has no state, or refuses to be pickled; writing it will say so
         return []
 
 

@@ -198,6 +198,7 @@ def _pickled_state(obj: Any) -> Any:
         "<kwargs>": reduction.kwargs or None,
         "<elements>": reduction.elements or None,
         "<items>": dict(reduction.items) or None,
-        "<state>": reduction.state,
+        # An exception has an empty state only once something has looked at its `__dict__`.
+        "<state>": None if type(reduction.state) is dict and not reduction.state else reduction.state,
     }
     return state | {name: value for name, value in further.items() if value is not None}

@@ -19,7 +19,7 @@ def assert_same_graph(original, copy):
         one, other = pending.pop()
         alive.append((one, other))
         assert type(one) is type(other), (one, other)
-        if isinstance(one, type | types.FunctionType | types.ModuleType | enum.Enum):
+        if issubclass(type(one), type | types.FunctionType | types.ModuleType | enum.Enum):
             assert one is other
             continue
         if not isinstance(one, tuple | frozenset | str | bytes | int | float | complex | None):
