@@ -9,7 +9,7 @@ import logging
 import os
 import time
 import warnings
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any, ParamSpec, Protocol, TypeVar, cast, overload
 
 from i6_serialization.cache.context import BoundCall, FuncCallContext
@@ -20,6 +20,7 @@ from i6_serialization.cache.settings import OnError, report_failure, resolve_on_
 from i6_serialization.cache.store import CacheBase, PickleFileCache
 from i6_serialization.errors import ArgumentError
 from i6_serialization.hashing.content_hook import standing_in
+from i6_serialization.hashing.protocol import unwrapped
 
 if TYPE_CHECKING:
     from i6_serialization.cache.why import Why
@@ -109,7 +110,7 @@ class DecoratorCheckpoint:
                     logger.info("hit: %s (%s)", context.full_name, key)
                 return result
         if key is _NO_KEY:
-            return func(*args, **kwargs)
+            return call_unwrapped(func, args, kwargs)
 
         name = context.full_name
         logger.info("%s: %s (%s)", "rerun" if force else "miss", name, key)
@@ -119,7 +120,7 @@ class DecoratorCheckpoint:
             report_failure(self.on_error, f"describe the call of {name}", error, stacklevel=_USER_FRAME)
         called = time.perf_counter()
         with _without_choices(name):
-            result = func(*args, **kwargs)
+            result = call_unwrapped(func, args, kwargs)
         seconds = time.perf_counter() - called
         if isinstance(key, CallKey):
             key.description["seconds"] = seconds
@@ -135,6 +136,11 @@ class DecoratorCheckpoint:
                 stacklevel=_USER_FRAME,
             )
         return result
+
+
+def call_unwrapped(func: Callable[..., Any], args: Iterable[Any], kwargs: Mapping[str, Any]) -> Any:
+    """Call ``func`` with the values inside arguments such as ``Unhashed(4)``, which speak to the key alone."""
+    return func(*map(unwrapped, args), **{name: unwrapped(value) for name, value in kwargs.items()})
 
 
 @contextlib.contextmanager

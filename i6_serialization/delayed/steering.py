@@ -14,7 +14,7 @@ from i6_serialization.hashing.protocol import HashedAs, NotHashed
 class Wrapper(Carrier, DelayedBase):
     """A delayed value, so that jobs and upstream's serializers unwrap it as they do a `Variable`."""
 
-    _wraps_a_value = True
+    _wraps_a_value = _steers_the_hash = True
     __iter__ = None
 
     def __init__(self, value: Any) -> None:

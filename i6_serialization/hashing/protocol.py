@@ -73,6 +73,13 @@ class NotHashed:
         )
 
 
+def unwrapped(value: Any) -> Any:
+    """Return the value inside `Unhashed`, `HashAs` or `ByContent`, without importing them, which loads Sisyphus."""
+    while hasattr(type(value), "_steers_the_hash"):
+        value = value.value
+    return value
+
+
 class Encoded:
     """Hashes as the ``bytes`` object that ``value`` encodes to."""
 

@@ -10,6 +10,7 @@ from inspect import Parameter
 from typing import Any
 
 from i6_serialization.errors import ArgumentError
+from i6_serialization.hashing.protocol import unwrapped
 
 _BY_POSITION = (Parameter.POSITIONAL_ONLY, Parameter.VAR_POSITIONAL)
 _VARIADIC = (Parameter.VAR_POSITIONAL, Parameter.VAR_KEYWORD)
@@ -32,8 +33,7 @@ def translated(args: tuple[Any, ...], kwargs: dict[str, Any]) -> tuple[tuple[Any
 
 
 def _translated(value: Any) -> Any:
-    while getattr(type(value), "_wraps_a_value", False):  # Unhashed, HashAs, ByContent; importing them loads Sisyphus
-        value = value.value
+    value = unwrapped(value)
     return value._translate() if isinstance(value, Translatable) else value
 
 

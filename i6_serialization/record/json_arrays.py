@@ -87,3 +87,17 @@ def read_tensor(data: Any, dtype: Any, shape: Any, requires_grad: Any = False) -
 
     tensor = torch.tensor(_flattened(data, shape), dtype=getattr(torch, _checked_dtype(dtype, _TENSOR_DTYPE)))
     return tensor.reshape(shape).requires_grad_(requires_grad)
+
+
+def read_device(name: Any) -> Any:
+    """Return the torch device of this name."""
+    import torch
+
+    return torch.device(str(name))
+
+
+def read_size(sizes: Any) -> Any:
+    """Return a ``torch.Size``."""
+    import torch
+
+    return torch.Size(sizes)

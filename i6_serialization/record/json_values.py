@@ -148,6 +148,8 @@ WRITERS: dict[str, Callable[[Any], Fields]] = {
     "numpy.ndarray": json_arrays.write_array,
     "pathlib.PosixPath": lambda path: {"__pathlib__": str(path)},
     "pathlib.PurePosixPath": lambda path: {"__pathlib__": str(path), "pure": True},
+    "torch.Size": lambda size: {"__torch_size__": list(size)},
+    "torch.device": lambda device: {"__torch_device__": str(device)},
     "torch.Tensor": json_arrays.write_tensor,
 }
 """By the `class_path` of a value's exact type. Each gives the fields, the tag's first; they may be any values."""
@@ -177,6 +179,8 @@ READERS: dict[str, Callable[..., Any]] = {
     "__tensor__": json_arrays.read_tensor,
     "__time__": _moment_reader(datetime.time),
     "__timedelta__": lambda _, **parts: datetime.timedelta(**parts),
+    "__torch_device__": json_arrays.read_device,
+    "__torch_size__": json_arrays.read_size,
     "__tuple__": lambda elements: tuple(_typed(elements, list)),
     "__unhashed__": _wrapper_reader("Unhashed"),
 }

@@ -87,7 +87,7 @@ class Snapshot:
                 self._memo.popitem()
             self.uncopyable.append(value)
             twin = value
-        self.inputs += [self._memo.get(id(obj), obj) for obj in held if is_path(obj)]
+        self.inputs += [self._memo.get(id(obj), obj) for obj in objects_within(value, with_keys=False) if is_path(obj)]
         has_weights = is_module(value) and next(value.parameters(), None) is not None
         return _shared_copy(value, twin) if has_weights and self._for_record and twin is not value else twin
 

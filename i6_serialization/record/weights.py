@@ -26,7 +26,7 @@ class Weights:
         return found
 
     def changed(self) -> list[str]:
-        """Return the names of the parameters that were changed, added or removed."""
+        """Return the names of the parameters that were changed, frozen, added or removed."""
         current = self._current()
         names = [name for name in self._initial if name not in current]
         for name, parameter in current.items():
@@ -42,7 +42,8 @@ class Weights:
             more = f" and {len(names) - _MAX_NAMED} more" if len(names) > _MAX_NAMED else ""
             warnings.warn(
                 f"{class_name} is written as its constructor call, without weights, but its parameters have changed "
-                f"since then: {', '.join(names[:_MAX_NAMED])}{more}. Save its state_dict() and load that.",
+                f"since then: {', '.join(names[:_MAX_NAMED])}{more}. "
+                "Load a saved state_dict(); if they were frozen, do that in the constructor.",
                 WeightsWarning,
                 stacklevel=2,
             )
@@ -53,4 +54,4 @@ def _fingerprint(parameter: Any) -> str | None:
         state = tensor_state(parameter)
     except (RuntimeError, ValueError, TypeError):  # lazy or sharded, or NumPy is missing
         return None
-    return f"{state['dtype']} {state['shape']} {state['data']}" if isinstance(state.get("data"), str) else None
+    return repr(list(state.values())) if isinstance(state.get("data"), str) else None

@@ -19,7 +19,7 @@ from typing import Any, NamedTuple
 import cloudpickle
 
 from i6_serialization.cache.context import FuncCallContext
-from i6_serialization.cache.decorator import undecorated
+from i6_serialization.cache.decorator import call_unwrapped, undecorated
 from i6_serialization.cache.description import CallKey
 from i6_serialization.cache.identifier import AutoFuncCallIdentifier
 from i6_serialization.cache.pickling import ResultPickler, copies, has_name
@@ -134,8 +134,8 @@ def _without_second_save(fn: Callable[..., Any], args: Any, kwargs: Any, directo
     context = FuncCallContext(fn, args, kwargs)
     original = undecorated(context.function)
     if original and type(store := original[1].cache) is PickleFileCache and store.directory == directory:
-        return functools.partial(original[0], *context.args, **context.kwargs)
-    return functools.partial(fn, *args, **kwargs)
+        return functools.partial(call_unwrapped, original[0], context.args, context.kwargs)
+    return functools.partial(fn, *args, **kwargs) if original else functools.partial(call_unwrapped, fn, args, kwargs)
 
 
 def run_task(task: Task, *, replaceable: bool = False, should_save: Callable[[], bool] = lambda: True) -> Outcome:
