@@ -5,7 +5,7 @@ import tempfile
 import tracemalloc
 
 from benchmarks import workloads
-from benchmarks.timing import best_seconds
+from benchmarks.timing import median_ratio, rounds_of
 from i6_serialization import ReturnnConfig, diff, explain, short_hash, to_python
 from i6_serialization.analysis.capture import Capture
 from i6_serialization.analysis.lock_writer import write_lock
@@ -55,12 +55,10 @@ def main():
         for make in (network, chain):
             small, large = (works(make, size, pathlib.Path(folder, f"{size}.lock")) for size in (500, 5000))
             for name in small:
-                quick, slow = best_seconds(small[name], large[name], seconds=2, rounds=5)
+                time = median_ratio(rounds_of(small[name], large[name], seconds=2), 1, 0)
                 memory = peak_bytes(large[name]) / peak_bytes(small[name])
-                missed = ", MISSED" if max(slow / quick, memory) > 15 else ""
-                print(
-                    f"{name} of a {make.__name__}, 500 -> 5,000: {slow / quick:.1f}x time, {memory:.1f}x memory{missed}"
-                )
+                missed = ", MISSED" if max(time, memory) > 15 else ""
+                print(f"{name} of a {make.__name__}, 500 -> 5,000: {time:.1f}x time, {memory:.1f}x memory{missed}")
 
 
 if __name__ == "__main__":

@@ -4,6 +4,8 @@ import os
 import subprocess
 import sys
 import tempfile
+from operator import truediv
+from statistics import median
 
 from benchmarks import REFERENCE
 
@@ -26,8 +28,8 @@ def main():
             ours.append(seconds(OURS, I6_SERIALIZATION_STANDALONE="1", **cached))
             if REFERENCE:
                 theirs.append(seconds(THEIRS, PYTHONPATH=REFERENCE, SIS_GLOBAL_SETTINGS_FILE="", **cached))
-    ratio = f"{min(theirs) / min(ours):>12.1f}x upstream (target 6x)" if theirs else ""
-    print(f"{'importing the main names':<44}{min(ours) * 1000:>10.3f} ms{ratio}")
+    ratio = f"{median(map(truediv, theirs, ours)):>12.1f}x upstream (target 6x)" if theirs else ""
+    print(f"{'importing the main names':<44}{median(ours) * 1000:>10.3f} ms{ratio}")
 
 
 if __name__ == "__main__":

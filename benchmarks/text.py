@@ -54,7 +54,7 @@ def files(layers, target, folder):
 def main():
     use_reference()
     os.environ["PATH"] = os.path.dirname(sys.executable) + os.pathsep + os.environ["PATH"]  # upstream looks for black
-    values("network_dict(2000)", workloads.network_dict(2000), 300, rounds=2)
+    values("network_dict(2000)", workloads.network_dict(2000), 300, rounds=3)
     values("dataclass_tree", workloads.dataclass_tree(), 8)
     with tempfile.TemporaryDirectory() as folder, open(os.devnull, "w") as nowhere:
         errors = os.dup(2)

@@ -1,26 +1,34 @@
 """Times rivals in turns, so that they see the same load."""
 
 import gc
+import statistics
 import time
 
 
-def best_seconds(*functions, seconds=3.0, rounds=3):
-    """Return the best time of each function. A quick one is repeated within a round, for about 20 ms."""
-    best = [float("inf")] * len(functions)
-    deadline, done = time.perf_counter() + seconds, 0
-    while done < rounds or time.perf_counter() < deadline:
-        for position, function in enumerate(functions):
-            gc.collect()
-            round_end = time.perf_counter() + 0.02
-            while True:
-                start = time.perf_counter()
-                function()
-                end = time.perf_counter()
-                best[position] = min(best[position], end - start)
-                if end > round_end:
-                    break
-        done += 1
-    return best
+def rounds_of(*functions, seconds=6.0, rounds=5):
+    """Return, for each round, the mean time of each function.
+
+    A quick function is repeated for as long as the slowest one takes (from 50 ms to 1 s), or it alone could slip
+    between the machine's other work.
+    """
+    window = min(max(0.05, *(_mean_seconds(function, 0) for function in functions)), 1.0)
+    deadline, times = time.perf_counter() + seconds, []
+    while len(times) < rounds or time.perf_counter() < deadline:
+        times.append([_mean_seconds(function, window) for function in functions])
+    return times
+
+
+def median_ratio(times, numerator, denominator):
+    return statistics.median(row[numerator] / row[denominator] for row in times)
+
+
+def _mean_seconds(function, window):
+    gc.collect()
+    start, calls = time.perf_counter(), 0
+    while not calls or time.perf_counter() - start < window:
+        function()
+        calls += 1
+    return (time.perf_counter() - start) / calls
 
 
 def require(agree, what):
@@ -30,12 +38,11 @@ def require(agree, what):
 
 def compare(work, ours, theirs, target, floor=None, **options):
     """Print one row: our time, the ratio to upstream if it is there, and the multiple of the floor."""
-    rivals = {name: function for name, function in [("ours", ours), ("theirs", theirs), ("floor", floor)] if function}
-    times = dict(zip(rivals, best_seconds(*rivals.values(), **options), strict=True))
-    row = f"{work:<44}{times['ours'] * 1000:>10.3f} ms"
+    times = rounds_of(*filter(None, [ours, theirs, floor]), **options)
+    row = f"{work:<44}{statistics.median(row[0] for row in times) * 1000:>10.3f} ms"
     if theirs:
-        ratio = times["theirs"] / times["ours"]
+        ratio = median_ratio(times, 1, 0)
         row += f"{ratio:>12,.1f}x upstream (target {target:,}x{'' if ratio >= target else ', MISSED'})"
     if floor:
-        row += f"   {times['ours'] / times['floor']:.1f}x the floor"
+        row += f"   {median_ratio(times, 0, -1):.1f}x the floor"
     print(row, flush=True)

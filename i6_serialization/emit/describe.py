@@ -15,6 +15,7 @@ from i6_serialization.emit.containers import (
     with_sorted_keys,
 )
 from i6_serialization.emit.forms import Context, Form, Rule, is_identifier
+from i6_serialization.emit.instances import instance_form
 from i6_serialization.emit.literals import SHORT_INT, Literals
 from i6_serialization.emit.nodes import Node, Shape, path_to
 from i6_serialization.emit.registry import rule_for
@@ -147,7 +148,7 @@ class Describer:
         rule = self._rules.get(cls)
         if rule is None:
             rule = self._rules[cls] = rule_for(cls)
-        if is_plain and self._as_upstream and (code := repr_as_code(value, rule, self._context)):
+        if is_plain and self._as_upstream and rule is instance_form and (code := repr_as_code(value, self._context)):
             return code
         return rule(value, self._context)
 

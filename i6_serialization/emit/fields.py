@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import functools
 from typing import Any
 
 from i6_serialization.emit.forms import Constructor, Context, Rule, restore_attributes, staged
@@ -16,10 +17,10 @@ def fields_rule(cls: Any) -> Rule | None:
     if issubclass(cls, tuple):
         # A subclass's own __new__ may take anything.
         return _named_tuple_form if "_fields" in vars(next(b for b in cls.__mro__ if "__new__" in vars(b))) else None
-    if dataclasses.is_dataclass(cls):
-        keywords = {field.name: field.name for field in dataclasses.fields(cls) if field.init}
+    if hasattr(cls, "__dataclass_fields__"):
+        keywords = _init_fields(cls)
         runs_code = hasattr(cls, "__post_init__") or len(keywords) < len(cls.__dataclass_fields__)
-        is_frozen = cls.__dataclass_params__.frozen  # type: ignore[union-attr]
+        is_frozen = cls.__dataclass_params__.frozen
     elif hasattr(cls, "__attrs_attrs__"):
         keywords = {field.name: field.alias for field in cls.__attrs_attrs__ if field.init}
         runs_code = is_frozen = True
@@ -32,7 +33,7 @@ def fields_rule(cls: Any) -> Rule | None:
         runs_code
         or (cls.__setattr__ is not object.__setattr__ and not is_frozen)
         or code.co_argcount + code.co_kwonlyargcount != len(keywords) + 1
-        or any(hasattr(type(getattr(cls, name, None)), "__set__") for name in keywords)
+        or _has_setters(cls, tuple(keywords))
     )
 
     trial = Trial()
@@ -44,7 +45,18 @@ def fields_rule(cls: Any) -> Rule | None:
             return Constructor(cls, **attributes)
         return _tried_call(obj, keywords, trial) or instance_form(obj, context)
 
+    vars(form)["plain_fields"] = None if runs_code else keywords.keys()  # for the short cut in `trees`
     return form
+
+
+@functools.lru_cache(maxsize=1024)
+def _init_fields(cls: Any) -> dict[str, str]:
+    return {field.name: field.name for field in dataclasses.fields(cls) if field.init}
+
+
+@functools.lru_cache(maxsize=1024)
+def _has_setters(cls: Any, names: tuple[str, ...]) -> bool:
+    return any(hasattr(type(getattr(cls, name, None)), "__set__") for name in names)
 
 
 def _named_tuple_form(obj: Any, context: Context) -> Any:

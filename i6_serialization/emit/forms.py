@@ -8,16 +8,14 @@ import unicodedata
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
+_NO_NAMES = frozenset({*keyword.kwlist, "__debug__"})
+
 
 def is_identifier(name: Any) -> bool:
     """Tell whether ``name`` can be assigned to in source text, and arrives as it is spelled."""
-    return (
-        isinstance(name, str)
-        and name.isidentifier()
-        and not keyword.iskeyword(name)
-        and name != "__debug__"
-        and (name.isascii() or unicodedata.is_normalized("NFKC", name))  # the parser turns µ into μ
-    )
+    if not isinstance(name, str) or not name.isidentifier() or name in _NO_NAMES:
+        return False
+    return name.isascii() or unicodedata.is_normalized("NFKC", name)  # the parser turns the micro sign into a mu
 
 
 class Form:
@@ -42,7 +40,7 @@ class Constructor(Form):
         self.kwargs = kwargs
 
 
-@dataclasses.dataclass(eq=False)
+@dataclasses.dataclass(eq=False, repr=False)
 class Reference(Form):
     """Something to import: ``qualname`` in ``module``, or else the module itself."""
 
@@ -50,14 +48,14 @@ class Reference(Form):
     qualname: str = ""
 
 
-@dataclasses.dataclass(eq=False)
+@dataclasses.dataclass(eq=False, repr=False)
 class Code(Form):
     """An expression that is written as it is."""
 
     text: str
 
 
-@dataclasses.dataclass(eq=False)
+@dataclasses.dataclass(eq=False, repr=False)
 class Attribute(Form):
     """``owner.name``"""
 
@@ -65,7 +63,7 @@ class Attribute(Form):
     name: str
 
 
-@dataclasses.dataclass(eq=False)
+@dataclasses.dataclass(eq=False, repr=False)
 class Subscript(Form):
     """``owner[key]``"""
 
@@ -73,7 +71,7 @@ class Subscript(Form):
     key: Any
 
 
-@dataclasses.dataclass(eq=False)
+@dataclasses.dataclass(eq=False, repr=False)
 class Operation(Form):
     """``operand <symbol> operand ...``"""
 
@@ -81,7 +79,7 @@ class Operation(Form):
     operands: list[Any]
 
 
-@dataclasses.dataclass(eq=False)
+@dataclasses.dataclass(eq=False, repr=False)
 class Assignment(Form):
     """The statement ``target = value``."""
 
@@ -89,7 +87,7 @@ class Assignment(Form):
     value: Any
 
 
-@dataclasses.dataclass(eq=False)
+@dataclasses.dataclass(eq=False, repr=False)
 class Staged(Form):
     """A value that is made as ``start``, and then completed by statements that refer to ``start``."""
 
@@ -98,7 +96,7 @@ class Staged(Form):
     needs_hashes: bool = False  # the steps hash their values, which in a cycle must be complete by then
 
 
-@dataclasses.dataclass(eq=False)
+@dataclasses.dataclass(eq=False, repr=False)
 class Factory(Form):
     """A ``def`` that is written before its first use. ``body`` is indented, and imports ``modules``."""
 
@@ -108,7 +106,7 @@ class Factory(Form):
     modules: list[str]
 
 
-@dataclasses.dataclass
+@dataclasses.dataclass(eq=False, repr=False)
 class Context:
     """What rules know of the text that they write for. Sets hold ids of values."""
 
@@ -124,7 +122,7 @@ class Context:
 Rule = Callable[[Any, Context], Any]
 
 
-@dataclasses.dataclass
+@dataclasses.dataclass(eq=False, repr=False)
 class Lazy:
     """Stands for what ``make`` returns once the context is known."""
 

@@ -18,7 +18,10 @@ _TOO_WIDE = 1 << 20
 
 
 class Brackets:
-    """A call or a collection. ``head`` ends in the opening bracket, and each entry follows its label."""
+    """A call or a collection. ``head`` ends in the opening bracket, and each entry follows its label.
+
+    ``body`` is the entries joined, if the caller has that already.
+    """
 
     __slots__ = ("comma", "depth", "entries", "head", "labels", "text", "width")
 
@@ -26,14 +29,16 @@ class Brackets:
     width: int
     depth: int
 
-    def __init__(self, head: str, entries: list[Any], labels: list[str] | None = None, comma: str = "") -> None:
+    def __init__(
+        self, head: str, entries: list[Any], labels: list[str] | None = None, comma: str = "", body: str = ""
+    ) -> None:
         self.head = head
         self.entries = texts = entries
         self.labels = labels
         self.comma = comma  # after the only element of a tuple
         self.depth = 1
         fits = len(entries) < LINE_LENGTH // 2
-        if Brackets in map(type, entries):
+        if not body and Brackets in map(type, entries):
             texts = []
             for entry in entries:
                 if type(entry) is Brackets:
@@ -43,13 +48,26 @@ class Brackets:
                 texts.append(entry)
         self.text, self.width = "", _TOO_WIDE
         if fits:  # Only short text is kept, or deep nesting would copy the same text again and again.
-            text = f"{head}{', '.join(map(add, labels, texts) if labels else texts)}{comma}{_CLOSING[head[-1]]}"
+            body = body or ", ".join(map(add, labels, texts) if labels else texts)
+            text = f"{head}{body}{comma}{_CLOSING[head[-1]]}"
             columns = len(text) if text.isascii() and "\n" not in text else width(text)
             if columns <= LINE_LENGTH + len(head):
                 self.text, self.width = text, columns
 
 
 Doc = str | Brackets
+
+
+def laid_out(head: str, entries: list[Any], labels: list[str], indent: int) -> Doc:
+    """Like `Brackets`, for a known ``indent``: entries that cannot share a line become finished text at once."""
+    if len(entries) > 1 and Brackets not in map(type, entries):
+        lines = list(map(add, labels, entries))
+        body = ", ".join(lines)
+        if indent + len(body) + 2 > LINE_LENGTH and body.isascii():
+            margin = "\n" + " " * indent
+            return f"{head}{margin}    {f',{margin}    '.join(lines)},{margin}{_CLOSING[head[-1]]}"
+        return Brackets(head, lines, body=body)
+    return Brackets(head, entries, labels)
 
 
 def flat(doc: Doc) -> str:
@@ -93,8 +111,8 @@ def _add_broken(lines: list[str], indent: str, start: str, doc: Brackets, end: s
         return
     lines.append(f"{indent}{start}{head}")
     inner = indent + "    "
-    is_call = len(head) > 1
-    if (is_call or len(entries) == 1) and doc.text and len(inner) + doc.width - width(head) - 1 <= LINE_LENGTH:
+    may_share_a_line = len(head) > 1 or len(entries) == 1  # black gives each element of a collection its own
+    if may_share_a_line and doc.text and len(inner) + doc.width - width(head) - 1 <= LINE_LENGTH:
         lines.append(inner + doc.text[len(head) : -1])
     elif doc.depth == 1 and len(entries) > 1:
         lines.append(inner + f",\n{inner}".join(map(add, doc.labels, entries) if doc.labels else entries) + ",")

@@ -77,20 +77,19 @@ class Namespace:
         parts = module.split(".")
         if not all(map(is_identifier, parts)):
             return f"{self.reference('importlib', 'import_module')}({AS_BLACK[str](module)}){'.' * bool(name)}{name}"
-        by_name = bool(name) and self._is_free(name, (module, name))
         # Classes read best by their name, and functions such as `torch.nn.functional.silu` with their module.
-        prefers_name = by_name and (name[0].isupper() or name == parts[-1] or len(module) > _SHORT_MODULE)
-        if not prefers_name and self._is_free(parts[0], (parts[0], "")) and _is_reachable(parts):
+        is_class = name[:1].isupper()
+        if is_class and self._is_free(name, (module, name)):
+            self._given[name] = module, name
+            self._note_import(module, name, name)
+            return name
+        prefers_module = is_class or not name or (name != parts[-1] and len(module) <= _SHORT_MODULE)
+        if prefers_module and self._is_free(parts[0], (parts[0], "")) and _is_reachable(parts):
             self._given[parts[0]] = (parts[0], "")
             self._note_import(module, "", parts[0])
             return f"{module}.{name}" if name else module
-        # In a config, any lower-case global may switch on an option of RETURNN.
-        alias = (
-            name
-            if by_name and (name[0].isupper() or not self._prefix)
-            else self._prefix + (name or module.replace(".", "_"))
-        )
-        alias = self._claim(alias, (module, name) if name else None)
+        # With the prefix, because in a config any lower-case global may switch on an option of RETURNN.
+        alias = self._claim(self._prefix + (name or module.replace(".", "_")), (module, name) if name else None)
         self._note_import(module, name, alias)
         return alias
 
@@ -111,7 +110,7 @@ class Namespace:
 
     def _note_import(self, module: str, name: str, alias: str) -> None:
         entry = (module, name, alias)
-        if entry not in self._imported and not self.surroundings.has_line(import_lines(module, [(name, alias)])[0]):
+        if entry not in self._imported and not self.surroundings.has_import(*entry):
             self._imported.add(entry)
             self._imports.append(entry)
 

@@ -7,6 +7,8 @@ import functools
 import re
 from collections.abc import Sequence
 
+from i6_serialization.emit.layout import import_lines
+
 #: Module and name of an import; the name is empty for ``import module``.
 Source = tuple[str, str]
 
@@ -36,7 +38,7 @@ class Surroundings:
     def bindings_of(self, name: str) -> set[Source | None]:
         """Return the imports that bind ``name``, and ``None`` if anything else may."""
         found: set[Source | None] = set()
-        for text in self._texts_by_word.get(name, ()):
+        for text in self._texts_by_word.get(name, ()) if self._texts else ():
             if text not in self._bindings:
                 self._bindings[text] = _bindings(text)
             found |= self._bindings[text].get(name, set())
@@ -48,9 +50,9 @@ class Surroundings:
             self._lines_above.update(text.splitlines())
             self._path_lines_above += [line for line in text.splitlines() if line.startswith("sys.path.")]
 
-    def has_line(self, line: str) -> bool:
-        """Tell whether this top-level statement stands above."""
-        return line in self._lines_above
+    def has_import(self, module: str, name: str, alias: str) -> bool:
+        """Tell whether this import stands above, as a statement of its own."""
+        return bool(self._lines_above) and import_lines(module, [(name, alias)])[0] in self._lines_above
 
     def has_on_path(self, folder: str) -> bool:
         """Tell whether a statement above puts ``folder`` on ``sys.path``."""

@@ -6,7 +6,7 @@ It gives the same text as the four passes in half the time, and gives up on anyt
 from __future__ import annotations
 
 import enum
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from types import FunctionType
 from typing import Any
 
@@ -20,10 +20,9 @@ from i6_serialization.emit.forms import (
     Rule,
     is_identifier,
 )
-from i6_serialization.emit.layout import LINE_LENGTH, READABLE_DEPTH, Brackets, Doc, statement_lines
+from i6_serialization.emit.layout import LINE_LENGTH, READABLE_DEPTH, Brackets, Doc, laid_out, statement_lines
 from i6_serialization.emit.literals import AS_BLACK, SHORT_INT, width
 from i6_serialization.emit.names import Namespace
-from i6_serialization.emit.registry import rule_for
 from i6_serialization.source.homes import import_path, public_home
 
 
@@ -57,6 +56,7 @@ class _TreeWriter:
         self._strings: dict[str, str] = {}
         self._constants = {id(constant): repr(constant) for constant in (None, True, False)}
         self._rules: dict[type, Rule] = {}
+        self._plain_calls: dict[type, tuple[str, Any]] = {}  # dataclasses whose attributes are their arguments
         self._labels: dict[tuple[str, ...], tuple[list[str], int]] = {}
 
     def docs(self, values: Iterable[Any], depth: int, room: int, is_sorted: bool) -> list[Doc]:
@@ -79,6 +79,9 @@ class _TreeWriter:
             elif cls is list or cls is tuple:
                 seen[key] = value
                 docs.append(self._sequence(value, depth + 1, room, is_sorted))
+            elif (call := self._plain_calls.get(cls)) and value.__dict__.keys() == call[1]:
+                seen[key] = value
+                docs.append(self._labelled(call[0], value.__dict__, depth + 1, False))
             else:
                 docs.append(self._other(value, cls, depth + 1))
         return docs
@@ -89,7 +92,7 @@ class _TreeWriter:
         comma = "" if is_list or len(entries) != 1 else ","
         if len(entries) < room and Brackets not in map(type, entries):
             text = f"[{', '.join(entries)}]" if is_list else f"({', '.join(entries)}{comma})"
-            if len(text) <= room and text.isascii():
+            if len(text) <= room and text.isascii():  # never a broken one, which is wider than any line
                 return text
         return Brackets("[" if is_list else "(", entries, None, comma)
 
@@ -99,13 +102,8 @@ class _TreeWriter:
         if is_sorted:
             mapping = {key: mapping[key] for key in with_sorted_keys(mapping)}
         signature = (head, *mapping)
-        if signature not in self._labels:
-            if head != "{" and not all(map(is_identifier, mapping)):
-                raise _NoTreeError
-            labels = [f"{AS_BLACK[str](key)}: " if head == "{" else f"{key}=" for key in mapping]
-            self._labels[signature] = labels, LINE_LENGTH - 1 - max(map(width, labels), default=0)
-        labels, room = self._labels[signature]
-        return Brackets(head, self.docs(mapping.values(), depth, room - 4 * depth, is_sorted), labels)
+        labels, room = self._labels.get(signature) or self._labels.setdefault(signature, _labels(head, mapping))
+        return laid_out(head, self.docs(mapping.values(), depth, room - 4 * depth, is_sorted), labels, 4 * depth - 4)
 
     def _other(self, value: Any, cls: type, depth: int) -> Doc:
         if cls not in self._rules:
@@ -115,7 +113,12 @@ class _TreeWriter:
                 return self._import(value)
             if not (issubclass(cls, enum.Enum) or hasattr(cls, "__dataclass_fields__")):
                 raise _NoTreeError
+            from i6_serialization.emit.registry import rule_for  # slow to import, and plain data needs no rule
+
             self._rules[cls] = rule_for(cls)
+            fields = getattr(self._rules[cls], "plain_fields", None)
+            if fields and not self._namespace.shared:
+                self._plain_calls[cls] = f"{self._import(cls)}(", fields
         shared = self._namespace.shared
         is_shared = shared and (id(value) in shared.written or id(value) in shared.pinned)
         if is_shared or "__python_form__" in getattr(value, "__dict__", ()):
@@ -124,7 +127,8 @@ class _TreeWriter:
         form = self._rules[cls](value, self._context)
         if type(form) is Constructor and not form.args:
             self.made.append(value)
-            return self._labelled(f"{self._import(form.func)}(", form.kwargs, depth, False)
+            name = self._constants.get(id(form.func)) or self._import(form.func)
+            return self._labelled(f"{name}(", form.kwargs, depth, False)
         if type(form) is not Attribute:
             raise _NoTreeError
         text = self._constants[id(value)] = f"{self._import(form.owner)}.{form.name}"
@@ -136,3 +140,11 @@ class _TreeWriter:
                 raise _NoTreeError
             self._constants[id(definition)] = self._namespace.reference(public_home(*path), path[1])
         return self._constants[id(definition)]
+
+
+def _labels(head: str, keys: Collection[str]) -> tuple[list[str], int]:
+    """Return the text before each value, and the columns that the widest leaves of a line."""
+    if head != "{" and not all(map(is_identifier, keys)):
+        raise _NoTreeError
+    labels = [f"{AS_BLACK[str](key)}: " for key in keys] if head == "{" else [f"{key}=" for key in keys]
+    return labels, LINE_LENGTH - 1 - max(map(len if "".join(keys).isascii() else width, labels), default=0)

@@ -14,18 +14,16 @@ from i6_serialization.emit.containers import CONTAINERS, LITERAL_TYPES, are_numb
 from i6_serialization.emit.forms import (
     Code,
     Context,
-    Rule,
 )
-from i6_serialization.emit.instances import instance_form
 
 # Their repr names what the prolog defines.
 _PROXY_MODULES = ("returnn_common.nn.naming", "i6_experiments.common.setups.returnn.serialization")
 
 
-def repr_as_code(obj: Any, rule: Rule, context: Context) -> Code | None:
+def repr_as_code(obj: Any, context: Context) -> Code | None:
     """Return the ``repr`` of an object that relies on it being pasted into the config, as upstream does with all."""
     cls = type(obj)
-    if rule is not instance_form or not hasattr(cls.__repr__, "__code__"):
+    if not hasattr(cls.__repr__, "__code__"):
         return None
     if cls.__module__.endswith(_PROXY_MODULES):
         return Code(repr(obj))

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from hashlib import sha256
 from typing import Any
 
 from i6_serialization.errors import ArgumentError, LimitError, UnstableHashError
-from i6_serialization.hashing.parts import FOLD_ABOVE, Parts, parts_of, state_parts, tag_of
-from i6_serialization.hashing.protocol import Encoded, HashedAs, NotHashed, hashed_value_getter
+from i6_serialization.hashing.parts import FOLD_ABOVE, SCALARS, Parts, parts_of, state_parts, tag_of
+from i6_serialization.hashing.protocol import Encoded, HashedAs, NotHashed, Tagged
 from i6_serialization.hashing.state import STATE_HOOKS, state_is_instance_dict
 from i6_serialization.hashing.trail import CycleError, extend_trail, located
 
@@ -18,8 +18,13 @@ DIGITS = "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz"
 
 _RECURSIVE_DEPTH = 40  # Recursion is quicker; below this depth, a loop takes over and spares the stack.
 _LEAST_INT, _SMALL_INT = -(1 << 64), 1 << 64  # others may need folding
+_NEVER_FOLDED = FOLD_ABOVE // 16  # a shorter str fits, whatever its escapes
+_OPENING = 0  # no id: where the bytes that open the items of a key are kept
 _ABSENT = b"absent"  # compared by identity
+_NO_SHORT_CUT, _LEFT_OUT = object(), object()
 _CONSTANTS = {id(None): b"(NoneType)", id(True): b"(bool, True)", id(False): b"(bool, False)"}
+# No repr holds a null character, so that marks the text of None, which its record lacks.
+_SCALAR_OPENINGS = {cls: f"), ({cls.__name__}, " for cls in SCALARS} | {type(None): "), (NoneType\0"}
 _FAILURES = (UnstableHashError, LimitError, RecursionError)
 
 
@@ -90,15 +95,19 @@ class Encoder:
     def __init__(self) -> None:
         self._memo = _CONSTANTS.copy()
         self._alive: list[Any] = []  # or a later object could get the id of a temporary one
-        self._item_openings: dict[str, bytes] = {}
-        self._short_cuts: dict[type, bytes | Callable[[Any], Any] | None] = {}
+        # For each key, its encoded items by the id of the value, which the dict in `_alive` keeps alive.
+        self._items_by_key: dict[str, dict[int, bytes]] = {}
+        self._short_cuts: dict[type, Any] = {}
 
     def encode(self, obj: Any) -> bytes:
         """Return `sis_hash_helper` of ``obj``."""
         try:
             return self._present(obj, 0)
-        except _FAILURES as error:
-            raise located(error) from None
+        except BaseException as error:
+            self._items_by_key.clear()  # unfinished dicts are not kept alive
+            if isinstance(error, _FAILURES):
+                raise located(error) from None
+            raise
 
     def _value(self, obj: Any, depth: int) -> bytes:
         """Encode a value that is not in the memo."""
@@ -108,18 +117,21 @@ class Encoder:
         try:
             if cls is dict:
                 encoding = self._dict(obj, depth + 1)
-            elif cls is list:
-                encoding = self._sequence(b"(list", obj, depth + 1)
-            elif cls is tuple:
-                encoding = self._sequence(b"(tuple", obj, depth + 1)
+            elif cls is list or cls is tuple:
+                encoding = self._sequence(obj, depth + 1)
             elif cls is str:
                 return _folded(f"(str, {obj!r})".encode())
-            elif isinstance(obj, NotHashed):
+            elif (short_cut := self._short_cuts.get(cls) or self._learn(cls)) is _LEFT_OUT:
                 return _ABSENT
+            elif callable(short_cut) and "_sis_hash" not in obj.__dict__:
+                encoding = self._present(short_cut(obj), depth + 1)
+            elif type(short_cut) is bytes and STATE_HOOKS.isdisjoint(obj.__dict__):
+                encoding = _folded(b"(%b, %b)" % (short_cut, self._dict(obj.__dict__, depth + 1)))
             elif cls is Encoded:
                 return _folded(b"(bytes, %b)" % self._present(obj.value, depth + 1))
             else:
-                encoding = self._object(obj, cls, depth + 1)
+                parts = parts_of(obj, self.encode)
+                encoding = parts.join([self._present(child, depth + 1) for child in parts.children()])
         except _FAILURES as error:
             extend_trail(error, [obj])
             raise
@@ -127,9 +139,23 @@ class Encoder:
         self._alive.append(obj)
         return encoding
 
-    def _sequence(self, opening: bytes, elements: Iterable[Any], depth: int) -> bytes:
+    def _learn(self, cls: type) -> Any:
+        """Note the tag if instances hash by their ``__dict__``, or the function that gives the value they hash as."""
+        short_cut: Any
+        if issubclass(cls, HashedAs) and not issubclass(cls, dict):
+            short_cut = getattr(getattr(cls, "_sis_hash", None), "hashed_value", None)
+        elif issubclass(cls, NotHashed):
+            short_cut = _LEFT_OUT
+        else:
+            is_plain = cls not in (Encoded, Tagged) and not hasattr(cls, "_sis_hash") and state_is_instance_dict(cls)
+            short_cut = is_plain and tag_of(cls)
+        return self._short_cuts.setdefault(cls, short_cut or _NO_SHORT_CUT)
+
+    def _sequence(self, elements: Sequence[Any], depth: int) -> bytes:
+        opening = b"(list" if type(elements) is list else b"(tuple"
+        if len(elements) > 50 and (scalars := _joined_scalars(elements)):
+            return _folded(b"%b, %b)" % (opening, scalars))
         parts = [opening]
-        memo = self._memo
         for element in elements:
             cls = type(element)
             if cls is str:
@@ -139,59 +165,62 @@ class Encoder:
                 parts.append(b"(int, %d)" % element)
             elif cls is float:
                 parts.append(b"(float, %a)" % element)
-            elif (part := memo.get(id(element)) or self._value(element, depth)) is not _ABSENT:
+            elif cls is NotHashed:
+                continue
+            elif (part := self._memo.get(id(element)) or self._value(element, depth)) is not _ABSENT:
                 parts.append(part)
         whole = b", ".join(parts) + b")"
         return whole if len(whole) <= FOLD_ABOVE else sha256(whole).digest()
 
     def _dict(self, mapping: dict[Any, Any], depth: int) -> bytes:
         items = []
-        openings, memo = self._item_openings, self._memo
+        items_by_key = self._items_by_key
         for key, value in mapping.items():
-            opening = openings.get(key) if type(key) is str else None
-            if opening is None:
-                if isinstance(value, NotHashed):
+            known = items_by_key.get(key) if type(key) is str else None
+            if known is not None:
+                if (place := id(value)) in known:
+                    items.append(known[place])
                     continue
-                if type(key) is str and len(key) < FOLD_ABOVE // 16:  # too short to fold, whatever its escapes
-                    opening = openings[key] = f"(tuple, (str, {key!r}), ".encode()
+                opening = known[_OPENING]
+            elif isinstance(value, NotHashed):
+                continue
+            elif type(key) is str and len(key) < _NEVER_FOLDED:
+                if len(mapping) > 100:  # the keys of a large dict are names, and do not recur
+                    opening = f"(tuple, (str, {key!r}), ".encode()
                 else:
-                    opening = b"(tuple, %b, " % self._present(key, depth)
+                    opening = _item_opening(key)
+                    place, known = id(value), items_by_key.setdefault(key, {_OPENING: opening})
+            else:
+                opening = b"(tuple, %b, " % self._present(key, depth)
             cls = type(value)
-            if cls is str:
+            if cls is str and len(value) < _NEVER_FOLDED:
                 item = opening + f"(str, {value!r}))".encode()
-                if len(item) <= FOLD_ABOVE:
-                    items.append(item)
-                    continue
-                item = b"%b%b)" % (opening, self._value(value, depth))  # the string itself may be folded
             elif cls is int and _LEAST_INT < value < _SMALL_INT:
-                item = opening + b"(int, %d))" % value
+                item = b"%b(int, %d))" % (opening, value)
             elif cls is float:
-                item = opening + b"(float, %a))" % value
-            elif (part := memo.get(id(value)) or self._value(value, depth)) is not _ABSENT:
-                item = opening + part + b")"
+                item = b"%b(float, %a))" % (opening, value)
+            elif (cls is list or cls is tuple) and len(value) < 4:  # as quickly encoded again as remembered
+                try:
+                    item = b"%b%b)" % (opening, self._sequence(value, depth + 1))
+                except _FAILURES as error:
+                    extend_trail(error, [value])
+                    raise
+            elif (part := self._memo.get(id(value)) or self._value(value, depth)) is not _ABSENT:
+                item = b"%b%b)" % (opening, part)
             else:
                 continue
-            items.append(item if len(item) <= FOLD_ABOVE else sha256(item).digest())
-        if not items:
-            return b"(dict)"
+            if len(item) > FOLD_ABOVE:
+                item = sha256(item).digest()
+            if known is not None:
+                known[place] = item
+            items.append(item)
         items.sort()
-        whole = b"(dict, %b)" % b", ".join(items)
+        whole = b"(dict, %b)" % b", ".join(items) if items else b"(dict)"
         return whole if len(whole) <= FOLD_ABOVE else sha256(whole).digest()
 
-    def _object(self, obj: Any, cls: type, depth: int) -> bytes:
-        if cls in self._short_cuts:
-            short_cut = self._short_cuts[cls]
-        else:
-            short_cut = self._short_cuts[cls] = _short_cut(cls)
-        if isinstance(short_cut, bytes):
-            if STATE_HOOKS.isdisjoint(obj.__dict__):
-                return _folded(b"(%b, %b)" % (short_cut, self._dict(obj.__dict__, depth)))
-        elif short_cut is not None and "_sis_hash" not in obj.__dict__:
-            return self._present(short_cut(obj), depth)
-        parts = parts_of(obj, self.encode)
-        return parts.join([self._present(child, depth) for child in parts.children()])
-
     def _present(self, obj: Any, depth: int) -> bytes:
+        if type(obj) is str and len(obj) < _NEVER_FOLDED:
+            return f"(str, {obj!r})".encode()
         encoding = self._memo.get(id(obj)) or self._value(obj, depth)
         return obj._sis_hash() if encoding is _ABSENT else encoding
 
@@ -226,13 +255,24 @@ class Encoder:
             raise
 
 
+def _joined_scalars(elements: Sequence[Any]) -> bytes | None:
+    """Encode short scalars without a loop in Python; ``None`` if there is anything else."""
+    joined = [""] * (2 * len(elements))
+    try:
+        joined[::2] = map(_SCALAR_OPENINGS.__getitem__, map(type, elements))
+        joined[1::2] = texts = list(map(repr, elements))
+    except (KeyError, ValueError):  # ValueError: an int with too many digits
+        return None
+    if max(map(len, texts)) > FOLD_ABOVE // 8:
+        return None
+    joined[0] = joined[0].removeprefix("), ")
+    return "".join(joined).encode().replace(b"\0None", b"") + b")"
+
+
+@functools.lru_cache(maxsize=4096)
+def _item_opening(key: str) -> bytes:
+    return f"(tuple, (str, {key!r}), ".encode()
+
+
 def _folded(whole: bytes) -> bytes:
     return whole if len(whole) <= FOLD_ABOVE else sha256(whole).digest()
-
-
-def _short_cut(cls: type) -> bytes | Callable[[Any], Any] | None:
-    """Return the tag if instances hash by their ``__dict__``, or the function that gives the value they hash as."""
-    sis_hash = getattr(cls, "_sis_hash", None)
-    if sis_hash is not None:
-        return hashed_value_getter(sis_hash) if issubclass(cls, HashedAs) and not issubclass(cls, dict) else None
-    return tag_of(cls) if cls.__module__ != HashedAs.__module__ and state_is_instance_dict(cls) else None

@@ -17,7 +17,7 @@ from i6_serialization.hashing.torch_weights import changed_weights, fresh_twins
 _MISSING = object()
 
 
-@dataclasses.dataclass
+@dataclasses.dataclass(eq=False, repr=False)
 class Construction:
     """A constructor call, or ``arguments=None`` for an empty module, and what is then put on it."""
 

@@ -61,7 +61,7 @@ class Call(Composable, SerializerObject):
 
     def _hashed_value(self) -> Any:
         kwargs = self.kwargs
-        if any(isinstance(value, NotHashed) for _, value in kwargs):
+        if [value for _, value in kwargs if isinstance(value, NotHashed)]:
             marked = [NotHashed(pair) if isinstance(pair[1], NotHashed) else pair for pair in kwargs]
             # With no pair left, the constructor would have made a list.
             kwargs = marked if all(isinstance(pair, NotHashed) for pair in marked) else type(kwargs)(marked)

@@ -6,9 +6,7 @@ import functools
 import importlib.machinery
 import importlib.util
 import os
-import site
 import sys
-import sysconfig
 from typing import Any
 
 _MISSING = object()
@@ -93,6 +91,9 @@ def public_home(module: str, qualname: str) -> str:
 
 @functools.cache
 def _installation_folders() -> tuple[str, ...]:
+    import site
+    import sysconfig
+
     folders = [sysconfig.get_path(name) for name in ("stdlib", "platstdlib", "purelib", "platlib")]
     folders += [*site.getsitepackages(), site.getusersitepackages()]
     return tuple({os.path.join(spell(folder), "") for folder in folders for spell in (str, os.path.realpath)})

@@ -22,6 +22,7 @@ VALUES = st.recursive(
     lambda inner: (
         st.lists(inner, max_size=4)
         | st.lists(inner, max_size=4).map(tuple)
+        | st.lists(KEYS | st.sampled_from(["\0None", 1j]), max_size=3).map(lambda scalars: scalars * 30)
         | st.dictionaries(KEYS | st.tuples(KEYS), inner, max_size=4)
         | st.dictionaries(KEYS, inner, max_size=2).map(models.Options)
         | st.frozensets(KEYS, max_size=4)

@@ -267,7 +267,7 @@ def test_files_as_editors_save_them(tmp_path, name, data, cls):
     + [
         ("a.py", "x = 1".encode("utf-16-le"), "UTF-8"),
         ("a.gz", b"x = 1", "gzip"),
-        ("a.gz", gzip.compress(b"x = 1")[:-9], "gzip"),
+        ("a.gz", gzip.compress(b"x = 1", mtime=0)[:-9], "gzip"),
     ],
 )
 def test_a_file_that_cannot_be_read_is_named(tmp_path, name, data, cause):
