@@ -95,19 +95,16 @@ class Encoder:
     def __init__(self) -> None:
         self._memo = _CONSTANTS.copy()
         self._alive: list[Any] = []  # or a later object could get the id of a temporary one
-        # For each key, its encoded items by the id of the value, which the dict in `_alive` keeps alive.
-        self._items_by_key: dict[str, dict[int, bytes]] = {}
+        # For each key, its encoded items by the value, if that is a str, or else by its id.
+        self._items_by_key: dict[str, dict[int | str, bytes]] = {}
         self._short_cuts: dict[type, Any] = {}
 
     def encode(self, obj: Any) -> bytes:
         """Return `sis_hash_helper` of ``obj``."""
         try:
             return self._present(obj, 0)
-        except BaseException as error:
-            self._items_by_key.clear()  # unfinished dicts are not kept alive
-            if isinstance(error, _FAILURES):
-                raise located(error) from None
-            raise
+        except _FAILURES as error:
+            raise located(error) from None
 
     def _value(self, obj: Any, depth: int) -> bytes:
         """Encode a value that is not in the memo."""
@@ -176,44 +173,45 @@ class Encoder:
         items = []
         items_by_key = self._items_by_key
         for key, value in mapping.items():
+            cls = type(value)
             known = items_by_key.get(key) if type(key) is str else None
             if known is not None:
-                if (place := id(value)) in known:
-                    items.append(known[place])
+                if item := known.get(value if cls is str else id(value)):
+                    items.append(item)
                     continue
                 opening = known[_OPENING]
             elif isinstance(value, NotHashed):
                 continue
-            elif type(key) is str and len(key) < _NEVER_FOLDED:
-                if len(mapping) > 100:  # the keys of a large dict are names, and do not recur
-                    opening = f"(tuple, (str, {key!r}), ".encode()
-                else:
-                    opening = _item_opening(key)
-                    place, known = id(value), items_by_key.setdefault(key, {_OPENING: opening})
-            else:
+            elif type(key) is not str or len(key) >= _NEVER_FOLDED:
                 opening = b"(tuple, %b, " % self._present(key, depth)
-            cls = type(value)
-            if cls is str and len(value) < _NEVER_FOLDED:
-                item = opening + f"(str, {value!r}))".encode()
-            elif cls is int and _LEAST_INT < value < _SMALL_INT:
-                item = b"%b(int, %d))" % (opening, value)
-            elif cls is float:
-                item = b"%b(float, %a))" % (opening, value)
-            elif (cls is list or cls is tuple) and len(value) < 4:  # as quickly encoded again as remembered
+            elif len(mapping) > 100:  # the keys of a large dict are names, and do not recur
+                opening = f"(tuple, (str, {key!r}), ".encode()
+            else:
+                opening = _item_opening(key)
+                known = items_by_key[key] = {_OPENING: opening}
+            if cls is str and len(value) < _NEVER_FOLDED // 2 and len(opening) < FOLD_ABOVE // 2:
+                items.append(item := opening + f"(str, {value!r}))".encode())
+                if known:
+                    known[value] = item
+                continue
+            if (cls is list or cls is tuple) and len(value) < 4:  # as quickly encoded again as remembered
+                known = None
                 try:
-                    item = b"%b%b)" % (opening, self._sequence(value, depth + 1))
+                    part = self._sequence(value, depth + 1)
                 except _FAILURES as error:
                     extend_trail(error, [value])
                     raise
-            elif (part := self._memo.get(id(value)) or self._value(value, depth)) is not _ABSENT:
-                item = b"%b%b)" % (opening, part)
-            else:
+            elif cls is int and _LEAST_INT < value < _SMALL_INT:
+                part = b"(int, %d)" % value
+            elif cls is float:
+                part = b"(float, %a)" % value
+            elif (part := self._memo.get(id(value)) or self._value(value, depth)) is _ABSENT:
                 continue
-            if len(item) > FOLD_ABOVE:
-                item = sha256(item).digest()
-            if known is not None:
-                known[place] = item
-            items.append(item)
+            item = opening + part + b")"
+            items.append(item := item if len(item) <= FOLD_ABOVE else sha256(item).digest())
+            if known:
+                known[id(value)] = item
+                self._alive.append(value)
         items.sort()
         whole = b"(dict, %b)" % b", ".join(items) if items else b"(dict)"
         return whole if len(whole) <= FOLD_ABOVE else sha256(whole).digest()
