@@ -24,12 +24,13 @@ def _module(module: Any, context: Context) -> Any:
     cls = type(module)
     made = construction_of(module, with_weights=id(module) in context.with_weights, empty=id(module) in context.cyclic)
     steps: list[Form] = []
-    if made.arguments is None:
+    arguments = list((made.arguments or {}).items())
+    args, kwargs = dict(arguments[: made.positional]).values(), dict(arguments[made.positional :])
+    if made.arguments is None or made.base:
         start = method_call(cls, "__new__", cls)
-        steps.append(method_call(sys.modules["torch"].nn.Module, "__init__", start))
+        steps.append(method_call(made.base or sys.modules["torch"].nn.Module, "__init__", start, *args, **kwargs))
     else:
-        arguments = list(made.arguments.items())
-        start = Constructor(cls, *dict(arguments[: made.positional]).values(), **dict(arguments[made.positional :]))
+        start = Constructor(cls, *args, **kwargs)
     for name, member in made.members.items():
         if member is None:
             steps.append(

@@ -34,6 +34,7 @@ class Construction:
     marks: dict[str, dict[str, Any]] = dataclasses.field(default_factory=dict)  # attributes set on parameters
     hooks: dict[str, Any] = dataclasses.field(default_factory=dict)
     training: bool = True
+    base: type | None = None  # the arguments are for this base class, whose `__init__` is called on an empty module
     is_layer: bool = False  # the call makes the parameters
 
     def hashed_state(self) -> dict[str, Any]:
@@ -43,6 +44,8 @@ class Construction:
         further["<order>"] = list(named) if isinstance(named, dict) and len(named) > 1 else None
         further["<eval>"] = not self.training
         state = {**(self.arguments or {}), **self.attributes, **self.members, **self.buffers}
+        if self.base:  # a subclass's private attributes are its author's
+            state.update(self.private)
         return state | {name: value for name, value in further.items() if value}
 
 
@@ -130,12 +133,22 @@ def _as_assembly(module: Any) -> Construction:
 
 def _as_call(module: Any, with_weights: bool) -> Construction | None:
     cls = type(module)
-    layer = _torch_layer(cls)
-    construction = _guess_arguments(module, layer) if layer else None
-    if construction and layer and cls.__init__ is not layer.__init__:
-        construction = _for_subclass(construction, cls)
-    if construction is None:
+    layer = next(base for base in cls.__mro__ if base.__module__.startswith("torch.nn.modules."))
+    forwards, is_layer = _only_forwards(cls, layer), layer is not sys.modules["torch"].nn.Module
+    call = _guess_arguments(module, layer) if forwards or is_layer else None
+    if call and forwards:
+        own_call = _for_subclass(call, cls) if cls.__init__ is not layer.__init__ else dataclasses.replace(call)
+        if construction := _completed(own_call, module, cls, layer, with_weights):
+            return construction
+    if call is None or layer is cls or not is_layer:
         return None
+    return _completed(dataclasses.replace(call, base=layer), module, layer, layer, with_weights)
+
+
+def _completed(
+    construction: Construction, module: Any, cls: type, layer: type, with_weights: bool
+) -> Construction | None:
+    """Add what sets ``module`` apart from a twin of class ``cls``; ``None`` if the two are not built alike."""
     try:
         twin, other_twin = fresh_twins(cls, _with_dtype(cls, construction.arguments or {}))
     except Exception:  # the guess was wrong
@@ -155,15 +168,13 @@ def _as_call(module: Any, with_weights: bool) -> Construction | None:
     return construction
 
 
-def _torch_layer(cls: type) -> Any:
-    """Return the class of ``torch.nn`` that builds ``cls``, if the classes between do no more than call it."""
-    for base in cls.__mro__:
-        if base.__module__.startswith("torch.nn.modules."):
-            return base
+def _only_forwards(cls: type, layer: type) -> bool:
+    """Tell whether the constructors between ``cls`` and ``layer`` do no more than call the next."""
+    for base in cls.__mro__[: cls.__mro__.index(layer)]:
         names = getattr(getattr(vars(base).get("__init__"), "__code__", None), "co_names", None)
         if "__init__" in vars(base) and (names is None or not {"super", "__init__", base.__name__}.issuperset(names)):
-            return None
-    return None
+            return False
+    return True
 
 
 def _for_subclass(call: Construction, cls: type) -> Construction:
@@ -197,7 +208,7 @@ def _guess_arguments(module: Any, layer: type) -> Construction | None:
         known.update(d_model=linear.in_features, dim_feedforward=linear.out_features, bias=linear.bias is not None)
         known.update(nhead=attention.num_heads, batch_first=attention.batch_first, dropout=attention.dropout)
         known.update(layer_norm_eps=module.norm1.eps, activation=module.activation)
-    dtypes = {tensor.dtype for tensor in module.state_dict().values() if tensor.is_floating_point()}
+    dtypes = {tensor.dtype for tensor in (*module.parameters(), *module.buffers()) if tensor.is_floating_point()}
     if len(dtypes) == 1 and dtypes != {torch.float32}:
         (known["dtype"],) = dtypes
 

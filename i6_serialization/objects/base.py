@@ -49,7 +49,7 @@ def _public_attributes(obj: Any) -> dict[str, Any]:
 
 def readable(obj: Any) -> str:
     """Return ``obj`` as a call with its attributes."""
-    return _Repr().call(obj, 6)
+    return _Repr().call(obj, 8)
 
 
 def opaque(cls: type[T]) -> type[T]:

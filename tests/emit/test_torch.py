@@ -99,6 +99,21 @@ def test_subclasses_that_only_forward_to_torch():
     assert round_trip(changed)._note == 1
 
 
+class Widening(nn.Linear):
+    def __init__(self, dim, gain=1):
+        super().__init__(dim, 2 * dim)
+        self._gain = gain
+
+
+def test_any_subclass_of_a_layer_leaves_its_fresh_weights_out():
+    assert "Linear.__init__(x, 512, 1024)\nx._gain = 1\n" in to_python({"x": Widening(512)})
+    hashes = [short_hash(Assign("x", Widening(4, gain))) for gain in (1, 1, 2)]
+    assert hashes[0] == hashes[1] != hashes[2]
+    module = trained(Widening(4))
+    assert type(round_trip(module)) is Widening
+    assert_same_weights(round_trip(module), module)
+
+
 def test_names_come_from_their_public_home():
     assert to_python({"x": nn.SiLU()}) == "from torch.nn import SiLU\n\nx = SiLU()\n"
 
