@@ -81,9 +81,10 @@ class Anatomy:
         inner = view._hashed_value()
         while type(inner) is View and (type(inner.value) in (View, Tagged)):
             inner = inner._hashed_value()
-        if type(inner) is Tagged and hasattr(type(owner), "use_for_hash") and _has_own_hash(owner):
-            inner = inner.state  # a serializer object, which a view tags with its class
-        if inner is owner or (type(inner) is not Tagged and _has_own_hash(owner)):
+        if type(inner) is Tagged and hasattr(type(owner), "use_for_hash") and has_own_hash(owner):
+            # A serializer object, whose class is hashed only under a view.
+            return _custom_level(owner, inner.state)._replace(kind="object", label=str(inner.tag))
+        if inner is owner or (type(inner) is not Tagged and has_own_hash(owner)):
             return self.hashed_level(owner) if inner is owner else _custom_level(owner, inner)
         level = _plain_level(owner, parts_of(inner, self.encode))
         if level.kind == "object" and record_of(owner):
@@ -128,15 +129,19 @@ def _is_path(obj: Any) -> bool:
     return getattr(getattr(type(obj), "_sis_hash", None), "__qualname__", "") == "AbstractPath._sis_hash"
 
 
-def _has_own_hash(obj: Any) -> bool:
-    if isinstance(obj, dict | bytes | type | types.FunctionType):  # the hasher does not ask these
-        return False
-    sis_hash = getattr(obj, "_sis_hash", None)
-    return sis_hash is not None and getattr(sis_hash, "__func__", None) is not steered_sis_hash
+def hash_method(obj: Any) -> Any:
+    """Return the ``_sis_hash`` that the hasher would call, or ``None``."""
+    return None if isinstance(obj, dict | bytes | type | types.FunctionType) else getattr(obj, "_sis_hash", None)
+
+
+def has_own_hash(obj: Any) -> bool:
+    """Tell whether an object has a say in its hash, other than by the decorators."""
+    method = hash_method(obj)
+    return method is not None and getattr(method, "__func__", None) is not steered_sis_hash
 
 
 def _has_foreign_hash(obj: Any) -> bool:
-    return _has_own_hash(obj) and not hashed_value_getter(obj._sis_hash)
+    return has_own_hash(obj) and not hashed_value_getter(obj._sis_hash)
 
 
 def _encoded_level(value: Any) -> Level:

@@ -9,7 +9,7 @@ from i6_serialization.analysis.anatomy import Anatomy
 from i6_serialization.analysis.checks.code import CodeChecker
 from i6_serialization.analysis.checks.collisions import Lookalike, collisions, lookalike_of, shared_hash
 from i6_serialization.analysis.checks.hashed import hashed_values, unhashable
-from i6_serialization.analysis.checks.kinds import is_a, is_collection, is_returnn_config, is_serializer
+from i6_serialization.analysis.checks.kinds import is_a, is_collection, is_returnn_config, is_serializer, unwrapped
 from i6_serialization.analysis.checks.problems import Place, Problem, silencer
 from i6_serialization.analysis.checks.stale import stale_code
 from i6_serialization.analysis.checks.values import value_problems
@@ -105,8 +105,8 @@ def _is_experiment(value: Any) -> bool:
 
 def _is_code_list(value: Any) -> bool:
     """Tell whether this is a list like an epilog, whose objects use each other's names."""
-    is_list = isinstance(value, list | tuple)
-    return is_list and any(map(is_serializer, value)) and all(is_serializer(v) or isinstance(v, str) for v in value)
+    members = list(map(unwrapped, value)) if isinstance(value, list | tuple) else []
+    return any(map(is_serializer, members)) and all(is_serializer(each) or isinstance(each, str) for each in members)
 
 
 def _as_hashed(value: Any) -> Any:

@@ -71,10 +71,10 @@ class Comparison:
             is_unhashed = old.kind == new.kind == "custom" and role is Role.HASHED
             if old.kind in ("object", "custom"):
                 whole = _Difference("", Role.UNHASHED if is_unhashed else role, *labels, True, "the class")
-            if {old.label, new.label} == {"PartialImport", "CallImport"}:
+            if {old.label, new.label} == {"PartialImport", "CallImport"} and role is not Role.UNSURE:
                 whole = whole._replace(role=Role.WATCHED)
             found.insert(0, whole)
-        if role is Role.HASHED and not any(_moves_hash(each) for each in found):
+        if role in (Role.HASHED, Role.UNSURE) and not any(_moves_hash(each) for each in found):
             found.insert(0, _Difference("", role, old, new, is_final=True))
         return found
 
@@ -98,7 +98,9 @@ def _of_edges(old: Edge | None, new: Edge | None, outer: Role) -> Iterator[_Diff
     edges = [edge for edge in (old, new) if edge]
     roles = {edge.role for edge in edges}
     before, after = old and old.node, new and new.node
-    if outer is not Role.HASHED and outer is not Role.UNSURE:
+    if outer is Role.UNSURE:  # such a hash, as of `ByContent`, may also take in what a part's own hash leaves out
+        role: Role = outer
+    elif outer is not Role.HASHED:
         is_watched = outer is Role.WATCHED or (roles == {Role.WATCHED} and len(edges) == 2)
         role = Role.WATCHED if is_watched else Role.UNHASHED
     elif Role.UNSURE in roles or Role.HASHED in roles:

@@ -8,10 +8,7 @@ from i6_serialization.analysis.capture import Capture
 from i6_serialization.analysis.jobs import is_graph
 from i6_serialization.analysis.snapshot import Snapshot
 from i6_serialization.cli.graphs import is_of_sisyphus, load_target_or_graph
-from i6_serialization.cli.targets import (
-    about,
-    configs_of,
-)
+from i6_serialization.cli.targets import about, configs_of
 from i6_serialization.sweep.generator import Generator
 
 

@@ -12,6 +12,7 @@ from i6_serialization.migrate.recipe import Recipe, Use
 from i6_serialization.migrate.upstream import CORE, EXPERIMENTS, PACKAGE, SNIPPETS, Name
 from i6_serialization.source.scopes import bound_name
 
+_TEXT_CALLS = ("format", "format_map", "instanciate_delayed", "repr", "str", "try_get", "unparse_python")
 # Text that goes straight into one of these calls, or that one of these methods makes, is part of no hash.
 _UNHASHED_CALLS = ("NonhashedCode", "compile", "debug", "error", "exec", "info", "print", "warning", "write")
 _UNHASHED_METHODS = ("__repr__", "__str__", "_serialize", "create_files", "get", "run")
@@ -117,8 +118,9 @@ def _turned_into_text(node: ast.AST) -> ast.expr | None:
     if isinstance(node, ast.Call):
         if isinstance(node.func, ast.Attribute) and node.func.attr in ("get", "_serialize") and not node.args:
             return node.func.value
-        if callee(node) in ("format", "instanciate_delayed", "repr", "str", "try_get", "unparse_python") and node.args:
-            return ast.copy_location(ast.Tuple(node.args), node)
+        is_mapped = callee(node) == "map" and node.args and getattr(node.args[0], "id", "") in _TEXT_CALLS
+        if is_mapped or callee(node) in _TEXT_CALLS:
+            return ast.copy_location(ast.Tuple([*node.args, *(each.value for each in node.keywords)]), node)
     return None
 
 

@@ -3,6 +3,7 @@
 import functools
 import sys
 
+import attrs
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -32,6 +33,7 @@ from i6_serialization import (
     Unhashed,
     Variable,
     check,
+    serialize,
     short_hash,
 )
 from i6_serialization.analysis.checks.problems import CODES
@@ -352,3 +354,33 @@ def test_silencing():
 def test_the_manual_lists_exactly_the_codes():
     rows = (ROOT / "docs" / "check.md").read_text("utf-8").splitlines()
     assert [row.split("`")[1] for row in rows if row.startswith("| `")] == list(CODES)
+
+
+@pytest.mark.parametrize("code", ["if True:\n    sqrt = print", "sqrt, _ = print, 1", "for sqrt in [print]: pass"])
+def test_a_name_that_the_code_binds_again_is_not_taken_for_its_import(code):
+    config = epilog(Import("math.sqrt"), code, Call("sqrt", [("end", "''")]))
+    assert check(config) == []
+
+
+def test_a_wrapped_object_in_a_list_defines_its_name():
+    assert check([Unhashed(Import("json.dumps")), Call("dumps", [("obj", 1)])]) == []
+
+
+@attrs.define
+class Fields:
+    first: object
+
+
+class Plain:
+    def __init__(self, first):
+        self.kept = first
+
+
+@pytest.mark.parametrize("holder", [Fields, functools.partial(serialize, Plain)])
+def test_imports_are_checked_inside_attrs_classes_and_records(holder):
+    only(epilog(a=holder(Import("math.sqr"))), "unresolved-import", 'config["a"].first')
+
+
+def test_an_object_that_several_serializers_hold_is_no_problem():
+    shared = Fields(1)
+    assert check(epilog(Assign("a", [shared]), Import("json.dumps"), Call("dumps", [("obj", shared)]), b=shared)) == []

@@ -290,3 +290,27 @@ def test_check_needs_none_of_the_optional_packages():
         print(s.check(s.ReturnnConfig({"a": 1})), {"torch", "numpy", "returnn", "rich"} & set(sys.modules))
     """
     assert run_code(code) == "[] set()\n"
+
+
+def test_a_partial_and_a_call_do_not_collide_under_assign():
+    first, second = (partial("json.dumps", {"obj": 1}, **kind) for kind in ({}, {"kind": CallImport}))
+    assert short_hash(Assign("a", first)) != short_hash(Assign("a", second))
+    assert check(Assign("a", [first, second])) == []
+
+
+def test_carried_code_leaves_out_its_closure_under_assign_too():
+    first, second = (Assign("a", [CodeFromFunction("scale", scaler(factor))]) for factor in (2, 3))
+    assert short_hash(first) == short_hash(second)
+    only(first, "data-not-hashed", "value[0]")
+
+
+def test_by_content_does_not_hide_an_absolute_path():
+    only({"train": ByContent("/data/train.hdf")}, "absolute-path", '["train"]')
+
+
+def test_a_replaced_epilog_is_stale_although_the_old_one_was_wrapped():
+    config = epilog(HashAs(Import("math.sqrt"), "v1"))
+    before = short_hash(config)
+    config.python_epilog = [Import("math.exp")]
+    assert short_hash(config) == before
+    only(config, "stale-hash", "python_epilog")

@@ -89,6 +89,24 @@ def test_a_config_reads_as_its_user_wrote_it():
         (Recorded(1), Recorded(1, dropout=0.1), ["dropout: 0.1 -> 0.1 (now hashed)"]),
         (Assign("f", min), Assign("f", max), ["value: builtins.min -> builtins.max"]),
         (ByContent({"a": 1}), ByContent({"a": 2}), ['value["a"]: 1 -> 2 (perhaps not hashed)']),
+        (
+            ByContent(ReturnnConfig({}, {"a": 1})),
+            ByContent(ReturnnConfig({}, {"a": 2})),
+            ['value.post_config["a"]: 1 -> 2 (perhaps not hashed)'],
+        ),
+        (
+            ByContent(partial({})),
+            ByContent(partial({}, cls=CallImport)),
+            ["value: PartialImport -> CallImport (the class; perhaps not hashed)"],
+        ),
+        (
+            Assign("f", partial({"a": 1})),
+            Assign("f", partial({"a": 2}, cls=CallImport)),
+            [
+                "value: i6_serialization.PartialImport -> i6_serialization.CallImport (the class)",
+                'value.hashed_arguments["a"]: 1 -> 2',
+            ],
+        ),
         ("a\nb\nc\nd", "a\nB\nc\nd", ["text:\n  - b\n  + B"]),
     ],
 )

@@ -6,10 +6,12 @@ import types
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
-from i6_serialization.analysis.checks.hashed import Hashed, is_hashed_by_state
+from i6_serialization.analysis.anatomy import has_own_hash
+from i6_serialization.analysis.checks.hashed import Hashed
 from i6_serialization.analysis.checks.kinds import is_a
 from i6_serialization.analysis.checks.problems import Place, Problem
 from i6_serialization.hashing.portable import class_path
+from i6_serialization.hashing.protocol import hashed_value_getter
 from i6_serialization.hashing.steering import old_name
 
 
@@ -30,9 +32,11 @@ def lookalike_of(hashed: Hashed) -> Lookalike | None:
     if not hashed.is_sure or cls.__module__ == "builtins" or isinstance(value, type | types.FunctionType):
         return None
     if is_a(value, "PartialImport"):
+        if hashed.is_viewed and hashed_value_getter(value._sis_hash):  # a view hashes the class of ours too
+            return None
         kind = "a CallImport" if is_a(value, "CallImport") else "a PartialImport"
         return Lookalike("import", kind, "Put an ExplicitHash beside one, or wrap it in HashAs.", value, place)
-    if hashed.is_viewed or not is_hashed_by_state(value):
+    if hashed.is_viewed or has_own_hash(value):
         return None
     if (cls.__module__, cls.__name__) == ("returnn.tensor.dim", "Dim"):
         advice = "Wrap them in HashAs(dim, (dim.name, dim.dimension)), or write them with Assign."

@@ -4,11 +4,10 @@ from __future__ import annotations
 
 import enum
 import sys
-import types
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
-from i6_serialization.analysis.anatomy import Anatomy
+from i6_serialization.analysis.anatomy import Anatomy, has_own_hash, hash_method
 from i6_serialization.analysis.checks.problems import Place, Problem
 from i6_serialization.analysis.jobs import job_level
 from i6_serialization.analysis.snapshot import Role
@@ -16,7 +15,6 @@ from i6_serialization.analysis.steps import Part, part, users_value
 from i6_serialization.delayed import binding
 from i6_serialization.delayed.inputs import is_job, is_path
 from i6_serialization.errors import SerializationError
-from i6_serialization.hashing.steering import steered_sis_hash
 from i6_serialization.hashing.torch_modules import is_module
 from i6_serialization.hashing.view import View
 
@@ -65,22 +63,12 @@ def hashed_values(root: Any, place: Place, anatomy: Anatomy, failures: list[Prob
         seen[id(obj), by_sisyphus, is_sure] = obj  # or a later object could get the id of a temporary one
         is_viewed = type(obj) is View
         yield Hashed(value, where, is_viewed, by_sisyphus, is_sure)
-        if isinstance(value, str | enum.Enum) or (is_module(value) and not is_viewed and is_hashed_by_state(value)):
+        if isinstance(value, str | enum.Enum) or (is_module(value) and not is_viewed and not has_own_hash(value)):
             continue
         try:
             pending += entry.below(_parts(obj, anatomy), _hands_to_sisyphus(obj, by_sisyphus))
         except Exception as error:  # users' and upstream's `_sis_hash` raise all kinds
             failures += [unhashable(error, where)] if is_sure else []
-
-
-def is_hashed_by_state(value: Any) -> bool:
-    """Tell whether an object has no say in its hash, other than by the decorators."""
-    return not _has_sis_hash(value) or getattr(value._sis_hash, "__func__", None) is steered_sis_hash
-
-
-def _has_sis_hash(value: Any) -> bool:
-    """Tell whether the hasher asks ``value`` for its hash."""
-    return not isinstance(value, dict | bytes | type | types.FunctionType) and hasattr(value, "_sis_hash")
 
 
 def unhashable(error: Exception, place: Place) -> Problem:
@@ -105,9 +93,9 @@ def _parts(obj: Any, anatomy: Anatomy) -> list[Part]:
 
 
 def _hands_to_sisyphus(obj: Any, by_sisyphus: bool) -> bool:
-    if not _has_sis_hash(obj):
+    if (method := hash_method(obj)) is None:
         return by_sisyphus
-    return _is_sisyphus(getattr(obj._sis_hash, "__globals__", {}).get("sis_hash_helper"))
+    return _is_sisyphus(getattr(method, "__globals__", {}).get("sis_hash_helper"))
 
 
 def _is_sisyphus(hasher: Any) -> bool:

@@ -41,6 +41,13 @@ def is_serializer(value: Any) -> bool:
     return hasattr(type(value), "use_for_hash") or is_a(value, "SerializerObject")
 
 
+def unwrapped(value: Any) -> Any:
+    """Return what is written for ``value``, which may be in `Unhashed`, `HashAs` or `ByContent`."""
+    while hasattr(type(value), "_steers_the_hash"):
+        value = value.value
+    return value
+
+
 def is_tensor(value: Any) -> bool:
     """Tell whether ``value`` is a torch tensor."""
     return "torch" in sys.modules and isinstance(value, sys.modules["torch"].Tensor)

@@ -13,6 +13,7 @@ from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
 from i6_serialization.analysis.checks.drafts import UNKNOWN
+from i6_serialization.source.scopes import bound_name
 
 _PREDEFINED = frozenset({"config", "__file__", "__name__", "__builtins__", *vars(builtins)})
 _CONFIG_FOLDER = "os.path.dirname(__file__)"  # it holds only copies of packages that can be imported here too
@@ -52,10 +53,16 @@ class Script:
         self.is_open = False
         self.defined: set[str] = set()
         self._assumed: set[str] = set()
+        rebound: set[str | None] = set()
         for statement in self._statements:
             self._read_statement(statement)
+            is_definition = isinstance(statement, ast.Import | ast.ImportFrom | ast.FunctionDef | ast.ClassDef)
             for node in ast.walk(statement):
                 self._read_node(node)
+                if not is_definition:
+                    rebound.add(bound_name(node))
+        for name in self.origins.keys() & rebound:  # as in a branch or a loop
+            self.origins[name].add(("", ""))
 
     def _read_statement(self, statement: ast.stmt) -> None:
         match statement:

@@ -7,7 +7,7 @@ import types
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
-from i6_serialization.analysis.checks.kinds import is_collection, is_serializer
+from i6_serialization.analysis.checks.kinds import is_collection, is_serializer, unwrapped
 from i6_serialization.analysis.checks.problems import Place, Problem
 from i6_serialization.hashing.protocol import NotHashed
 from i6_serialization.returnn.code import flattened_source, leaves
@@ -33,7 +33,7 @@ def _is_stale(code: Any, hashed: Any, encode: Callable[[Any], bytes]) -> bool:
         return flattened_source(part, "").split() if isinstance(part, _PASTED) else [encode(part)]
 
     counted = _counting(hashed)
-    if not all(map(_is_code, counted)):
+    if not all(_is_code(unwrapped(part)) for part in counted):
         return False
     try:
         written, expected = ([word for part in parts for word in words(part)] for parts in (_counting(code), counted))

@@ -11,7 +11,8 @@ import warnings
 from collections.abc import Iterator
 from typing import Any
 
-from i6_serialization.analysis.checks.hashed import Hashed, is_hashed_by_state
+from i6_serialization.analysis.anatomy import has_own_hash
+from i6_serialization.analysis.checks.hashed import Hashed
 from i6_serialization.analysis.checks.kinds import is_a, is_tensor
 from i6_serialization.analysis.checks.problems import Place, Problem
 from i6_serialization.errors import WeightsWarning
@@ -42,17 +43,19 @@ def value_problems(hashed: Hashed) -> Iterator[Problem]:
         return
     if isinstance(value, str | pathlib.PurePath):
         yield from _text(str(value), place)
-    elif is_viewed:
-        if is_module(value) and is_hashed_by_state(value):
-            yield from _random_weights(value, place)
-    elif isinstance(value, types.FunctionType):
-        yield from _closure(value, place, "Wrap it in ByContent(value), or write it with Assign(name, value).")
+    elif is_a(value, "ByContent") and isinstance(value.value, str):  # the text is hashed, not a file that it names
+        yield from _text(value.value, place)
     elif is_a(value, "CodeFromFunction"):
         advice = "Use Assign(name, function), or wrap this in HashAs(..., ByContent(function))."
         yield from _closure(value.func, place, advice)
         if old_name(value.func) and not isinstance(value, HashedAs) and not value.hash_full_python_code:
             yield place.problem("steering-ignored", "this does not see @moved_from; use i6_serialization's class.")
-    elif not isinstance(value, type | dict | bytes) and is_hashed_by_state(value):
+    elif is_viewed:
+        if is_module(value) and not has_own_hash(value):
+            yield from _random_weights(value, place)
+    elif isinstance(value, types.FunctionType):
+        yield from _closure(value, place, "Wrap it in ByContent(value), or write it with Assign(name, value).")
+    elif not isinstance(value, type | dict | bytes) and not has_own_hash(value):
         yield from _state(value, place)
 
 

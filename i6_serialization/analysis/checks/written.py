@@ -9,11 +9,15 @@ import types
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+import attrs
+
 from i6_serialization.analysis.checks.kinds import is_a, is_collection, is_returnn_config, is_serializer
 from i6_serialization.analysis.checks.problems import Place
+from i6_serialization.analysis.steps import attribute_step
 from i6_serialization.delayed.binding import DelayedBase
 from i6_serialization.delayed.inputs import is_job, is_path
 from i6_serialization.delayed.steering import Wrapper
+from i6_serialization.record.record import record_of
 
 _WITHOUT_PARTS = (int, float, complex, bytes, type(None), enum.Enum, types.ModuleType)
 
@@ -66,7 +70,11 @@ def _below(value: Any, place: Place, is_code: bool) -> Iterator[Written]:
                 yield Written(argument, place.then(f".{name}").item(index).item(1), isinstance(argument, str))
     elif isinstance(value, functools.partial):
         yield from attributes("args", "keywords")
+    elif record := record_of(value):
+        yield from (Written(entry, place.then(attribute_step(name)), False) for name, entry in record.arguments.items())
     elif dataclasses.is_dataclass(value):
         yield from attributes(*(field.name for field in dataclasses.fields(value)))
     elif isinstance(value, DelayedBase) and not is_a(value, "ExplicitHash"):
         yield from attributes(*vars(value), as_code=is_code and not is_serializer(value))
+    elif attrs.has(type(value)) and not isinstance(value, DelayedBase):
+        yield from attributes(*attrs.fields_dict(type(value)))
