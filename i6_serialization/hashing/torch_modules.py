@@ -132,7 +132,7 @@ def _as_assembly(module: Any) -> Construction:
 
 
 def _as_call(module: Any, with_weights: bool) -> Construction | None:
-    cls = type(module)
+    cls: Any = type(module)
     layer = next(base for base in cls.__mro__ if base.__module__.startswith("torch.nn.modules."))
     forwards, is_layer = _only_forwards(cls, layer), layer is not sys.modules["torch"].nn.Module
     call = _guess_arguments(module, layer) if forwards or is_layer else None
