@@ -2,19 +2,20 @@
 
 from __future__ import annotations
 
+import functools
 import resource
+import statistics
 import sys
 import tempfile
-import timeit
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
 
 import joblib
 
+from benchmarks.timing import median_ratio, rounds_of
 from benchmarks.workloads import dataclass_tree, network_dict
 from i6_serialization import checkpoint, serialize_funct
 
-ROUNDS, CALLS = 60, 10
 ARRAY_BYTES = 2**30
 
 
@@ -30,17 +31,16 @@ def summarise(config):
     return len(repr(config))
 
 
-def hit_seconds(function, *args):
-    """Return the time of a hit here and in joblib: the best of rounds that take turns, so both see the same load."""
+def hit_ratio(function, *args):
+    """Return how many times longer a hit takes in joblib, and the time of one here."""
     with tempfile.TemporaryDirectory() as ours, tempfile.TemporaryDirectory() as theirs:
         cached = checkpoint(ours, on_error="raise")(function), joblib.Memory(theirs, verbose=0).cache(function)
         if not all(call(*args) == function(*args) for call in cached * 2):
             raise SystemExit(f"the results of {function.__name__} disagree")
         if not (cached[0].why(*args) and cached[1].check_call_in_cache(*args)):
             raise SystemExit(f"{function.__name__} does not hit")
-        timers = [timeit.Timer(lambda call=call: call(*args)) for call in cached]
-        rounds = [[timer.timeit(CALLS) / CALLS for timer in timers] for _ in range(ROUNDS)]
-    return tuple(map(min, zip(*rounds, strict=True)))
+        times = rounds_of(*(functools.partial(call, *args) for call in cached))
+    return median_ratio(times, 1, 0), statistics.median(ours for ours, _ in times)
 
 
 def peak_bytes():
@@ -64,8 +64,8 @@ def main():
         ("dataclass_tree as argument", summarise, dataclass_tree()),
         ("network_dict(100) as argument", summarise, network_dict(100)),
     ]:
-        ours, theirs = hit_seconds(*call)
-        print(f"cache hit, {name}: {theirs / ours:.1f}x joblib.Memory ({ours * 1e6:.0f} us, {theirs * 1e6:.0f} us)")
+        ratio, ours = hit_ratio(*call)
+        print(f"cache hit, {name}: {ratio:.1f}x joblib.Memory (target 3x; {ours * 1e6:.0f} us)")
     for name, transposed in ("contiguous", False), ("transposed", True):
         with ProcessPoolExecutor(1, get_context("spawn")) as fresh:  # a peak never falls
             print(f"keying a 1 GB array, {name}: {fresh.submit(extra_memory, transposed).result():.1%} more memory")

@@ -5,7 +5,7 @@ import statistics
 import time
 
 
-def rounds_of(*functions, seconds=6.0, rounds=5):
+def rounds_of(*functions, seconds=5.0, rounds=5):
     """Return, for each round, the mean time of each function.
 
     A quick function is repeated for as long as the slowest one takes (from 50 ms to 1 s), or it alone could slip

@@ -10,7 +10,6 @@ from typing import Any
 from i6_serialization.emit.forms import Constructor, Staged, method_call, set_item
 from i6_serialization.errors import SerializationError
 from i6_serialization.hashing.encode import sis_hash_helper
-from i6_serialization.hashing.view import Viewer
 
 LITERAL_TYPES = frozenset({str, bytes, int, float, bool, type(None)})
 ONLY_STR = frozenset({str})
@@ -35,6 +34,8 @@ def are_numbers(elements: Collection[Any]) -> bool:
 
 
 def _stable_key(element: Any) -> tuple[str, bytes]:
+    from i6_serialization.hashing.view import Viewer  # seldom needed, and slow to import
+
     try:
         return type(element).__name__, sis_hash_helper(Viewer(None).view(element))
     except SerializationError:  # in a cycle, say; its own scalars are then all there is to go by

@@ -188,7 +188,7 @@ class Encoder:
                 opening = f"(tuple, (str, {key!r}), ".encode()
             else:
                 opening = _item_opening(key)
-                known = items_by_key[key] = {_OPENING: opening}
+                items_by_key[key] = {_OPENING: opening}  # items are kept from the key's second use on
             if cls is str and len(value) < _NEVER_FOLDED // 2 and len(opening) < FOLD_ABOVE // 2:
                 items.append(item := opening + f"(str, {value!r}))".encode())
                 if known:

@@ -9,7 +9,6 @@ from hashlib import sha256
 from typing import Any, NamedTuple
 
 from i6_serialization.errors import LimitError, UnstableHashError
-from i6_serialization.hashing.portable import class_path, has_portable_rule, portable_state
 from i6_serialization.hashing.protocol import Encoded, NotHashed, Tagged, hashed_value_getter
 from i6_serialization.hashing.state import NoStateError, object_state
 from i6_serialization.hashing.steering import old_name, steer, steered_sis_hash
@@ -120,6 +119,8 @@ def state_parts(obj: Any, encode: Callable[[Any], bytes]) -> Parts:
     try:
         state = object_state(obj)
     except (NoStateError, TypeError) as error:  # TypeError: `typing.Optional[int]`
+        from i6_serialization.hashing.portable import class_path, has_portable_rule, portable_state  # seldom needed
+
         if not has_portable_rule(cls):
             if isinstance(error, TypeError):
                 raise

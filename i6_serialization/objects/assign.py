@@ -9,7 +9,6 @@ from attrs import define, field
 
 from i6_serialization.emit.writer import assignment, write
 from i6_serialization.errors import ArgumentError
-from i6_serialization.hashing.view import Viewer
 from i6_serialization.objects.base import Composable, SerializerObject, opaque
 from i6_serialization.objects.pieces import Deferred, Destination, Piece
 
@@ -47,4 +46,6 @@ class Assign(Composable, SerializerObject):
         return [Deferred([self.name], lambda namespace: write([assignment(self.name, self.value)], namespace))]
 
     def _hashed_value(self) -> Any:
+        from i6_serialization.hashing.view import Viewer  # slow to import, with its rules for all types
+
         return {"assign": self.name, "value": Viewer(self.unhashed_package_root).view(self.value)}
