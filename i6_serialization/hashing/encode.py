@@ -118,14 +118,14 @@ class Encoder:
                 encoding = self._sequence(obj, depth + 1)
             elif cls is str:
                 return _folded(f"(str, {obj!r})".encode())
+            elif cls is Encoded:
+                return _folded(b"(bytes, %b)" % self._present(obj.value, depth + 1))
             elif (short_cut := self._short_cuts.get(cls) or self._learn(cls)) is _LEFT_OUT:
                 return _ABSENT
             elif callable(short_cut) and "_sis_hash" not in obj.__dict__:
                 encoding = self._present(short_cut(obj), depth + 1)
             elif type(short_cut) is bytes and STATE_HOOKS.isdisjoint(obj.__dict__):
                 encoding = _folded(b"(%b, %b)" % (short_cut, self._dict(obj.__dict__, depth + 1)))
-            elif cls is Encoded:
-                return _folded(b"(bytes, %b)" % self._present(obj.value, depth + 1))
             else:
                 parts = parts_of(obj, self.encode)
                 encoding = parts.join([self._present(child, depth + 1) for child in parts.children()])
@@ -144,7 +144,7 @@ class Encoder:
         elif issubclass(cls, NotHashed):
             short_cut = _LEFT_OUT
         else:
-            is_plain = cls not in (Encoded, Tagged) and not hasattr(cls, "_sis_hash") and state_is_instance_dict(cls)
+            is_plain = cls is not Tagged and not hasattr(cls, "_sis_hash") and state_is_instance_dict(cls)
             short_cut = is_plain and tag_of(cls)
         return self._short_cuts.setdefault(cls, short_cut or _NO_SHORT_CUT)
 
@@ -180,7 +180,7 @@ class Encoder:
                     items.append(item)
                     continue
                 opening = known[_OPENING]
-            elif isinstance(value, NotHashed):
+            elif cls is not str and isinstance(value, NotHashed):
                 continue
             elif type(key) is not str or len(key) >= _NEVER_FOLDED:
                 opening = b"(tuple, %b, " % self._present(key, depth)
@@ -188,8 +188,8 @@ class Encoder:
                 opening = f"(tuple, (str, {key!r}), ".encode()
             else:
                 opening = _item_opening(key)
-                items_by_key[key] = {_OPENING: opening}  # items are kept from the key's second use on
-            if cls is str and len(value) < _NEVER_FOLDED // 2 and len(opening) < FOLD_ABOVE // 2:
+                known = items_by_key[key] = {_OPENING: opening}
+            if cls is str and len(value) + len(opening) < _NEVER_FOLDED:
                 items.append(item := opening + f"(str, {value!r}))".encode())
                 if known:
                     known[value] = item
