@@ -8,7 +8,7 @@ from hashlib import sha256
 from typing import Any
 
 from i6_serialization.errors import ArgumentError, LimitError, UnstableHashError
-from i6_serialization.hashing.parts import FOLD_ABOVE, SCALARS, Parts, parts_of, state_parts, tag_of
+from i6_serialization.hashing.parts import FOLD_ABOVE, SCALARS, Parts, folded, parts_of, state_parts, tag_of
 from i6_serialization.hashing.protocol import Encoded, HashedAs, NotHashed, Tagged
 from i6_serialization.hashing.state import STATE_HOOKS, state_is_instance_dict
 from i6_serialization.hashing.trail import CycleError, extend_trail, located
@@ -117,15 +117,15 @@ class Encoder:
             elif cls is list or cls is tuple:
                 encoding = self._sequence(obj, depth + 1)
             elif cls is str:
-                return _folded(f"(str, {obj!r})".encode())
+                return folded(f"(str, {obj!r})".encode())
             elif cls is Encoded:
-                return _folded(b"(bytes, %b)" % self._present(obj.value, depth + 1))
+                return folded(b"(bytes, %b)" % self._present(obj.value, depth + 1))
             elif (short_cut := self._short_cuts.get(cls) or self._learn(cls)) is _LEFT_OUT:
                 return _ABSENT
             elif callable(short_cut) and "_sis_hash" not in obj.__dict__:
                 encoding = self._present(short_cut(obj), depth + 1)
             elif type(short_cut) is bytes and STATE_HOOKS.isdisjoint(obj.__dict__):
-                encoding = _folded(b"(%b, %b)" % (short_cut, self._dict(obj.__dict__, depth + 1)))
+                encoding = folded(b"(%b, %b)" % (short_cut, self._dict(obj.__dict__, depth + 1)))
             else:
                 parts = parts_of(obj, self.encode)
                 encoding = parts.join([self._present(child, depth + 1) for child in parts.children()])
@@ -151,7 +151,7 @@ class Encoder:
     def _sequence(self, elements: Sequence[Any], depth: int) -> bytes:
         opening = b"(list" if type(elements) is list else b"(tuple"
         if len(elements) > 50 and (scalars := _joined_scalars(elements)):
-            return _folded(b"%b, %b)" % (opening, scalars))
+            return folded(b"%b, %b)" % (opening, scalars))
         parts = [opening]
         for element in elements:
             cls = type(element)
@@ -270,7 +270,3 @@ def _joined_scalars(elements: Sequence[Any]) -> bytes | None:
 @functools.lru_cache(maxsize=4096)
 def _item_opening(key: str) -> bytes:
     return f"(tuple, (str, {key!r}), ".encode()
-
-
-def _folded(whole: bytes) -> bytes:
-    return whole if len(whole) <= FOLD_ABOVE else sha256(whole).digest()

@@ -68,7 +68,11 @@ class Parts(NamedTuple):
 
 def record(tag: bytes, encodings: Iterable[bytes]) -> bytes:
     """Return ``(tag, part, ...)``, or its digest if that is too long."""
-    whole = b"(%b)" % b", ".join((tag, *encodings))
+    return folded(b"(%b)" % b", ".join((tag, *encodings)))
+
+
+def folded(whole: bytes) -> bytes:
+    """Return a record as it is, or its digest if it is too long."""
     return whole if len(whole) <= FOLD_ABOVE else sha256(whole).digest()
 
 
