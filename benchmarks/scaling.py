@@ -7,8 +7,8 @@ import tracemalloc
 from benchmarks import workloads
 from benchmarks.timing import median_ratio, rounds_of
 from i6_serialization import ReturnnConfig, diff, explain, short_hash, to_python
-from i6_serialization.analysis.capture import Capture
-from i6_serialization.analysis.lock_writer import write_lock
+from i6_serialization.analysis.lock.writer import write_lock
+from i6_serialization.analysis.parts.capture import Capture
 
 
 def network(size, changed=False):

@@ -5,18 +5,19 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from i6_serialization.analysis.anatomy import Anatomy
 from i6_serialization.analysis.checks.code import CodeChecker
 from i6_serialization.analysis.checks.collisions import Lookalike, collisions, lookalike_of, shared_hash
 from i6_serialization.analysis.checks.hashed import hashed_values, unhashable
-from i6_serialization.analysis.checks.kinds import is_a, is_collection, is_returnn_config, is_serializer, unwrapped
+from i6_serialization.analysis.checks.known_classes import is_a, is_collection, is_returnn_config, is_serializer
 from i6_serialization.analysis.checks.problems import Place, Problem, silencer
 from i6_serialization.analysis.checks.stale import stale_code
 from i6_serialization.analysis.checks.values import value_problems
-from i6_serialization.analysis.jobs import graph_jobs, is_graph
-from i6_serialization.analysis.steps import attribute_step
-from i6_serialization.delayed.inputs import is_job
+from i6_serialization.analysis.parts.inspector import Inspector
+from i6_serialization.analysis.parts.jobs import graph_jobs, is_graph
+from i6_serialization.analysis.parts.steps import attribute_step
 from i6_serialization.hashing.protocol import NotHashed
+from i6_serialization.values.contents import is_job
+from i6_serialization.values.markers import unwrapped
 
 __all__ = ["Checker", "Problem", "check", "place_of_job"]
 
@@ -47,7 +48,7 @@ class Checker:
 
     def problems(self, value: Any, place: Place) -> list[Problem]:
         """Return the problems of one experiment, job or value."""
-        anatomy = Anatomy(with_places=False)  # anew, as a sweep may change a shared value between two configs
+        inspector = Inspector(with_places=False)  # anew, as a sweep may change a shared value between two configs
         if is_job(value):
             files = list(_configs_of_job(value, place))
         else:
@@ -58,43 +59,43 @@ class Checker:
                 found += self._code.of_value(argument, place.then(attribute_step(name)), is_in_job=True)
         elif not files:
             found += self._code.of_value(value, place, is_in_job=False)
-        found += self._hash_problems(_as_hashed(value), place, anatomy)
+        found += self._hash_problems(_as_hashed(value), place, inspector)
         return [problem for problem in dict.fromkeys(found) if not self._is_silenced(problem)]
 
-    def _hash_problems(self, root: Any, place: Place, anatomy: Anatomy) -> list[Problem]:
+    def _hash_problems(self, root: Any, place: Place, inspector: Inspector) -> list[Problem]:
         found: list[Problem] = []
         failures: list[Problem] = []
         lookalikes: list[Lookalike] = []
-        for hashed in hashed_values(root, place, anatomy, failures):
+        for hashed in hashed_values(root, place, inspector, failures):
             found += value_problems(hashed)
             if hashed.is_sure and is_returnn_config(hashed.value):
-                found += stale_code(hashed.value, hashed.place, anatomy.encode)
+                found += stale_code(hashed.value, hashed.place, inspector.encode)
             if lookalike := lookalike_of(hashed):
                 lookalikes.append(lookalike)
         try:
-            encoding = anatomy.encode(root)
+            encoding = inspector.encode(root)
         except Exception as error:  # a cycle shows only here
             return found + (failures or [unhashable(error, place)])
 
-        found += collisions(lookalikes, anatomy.encode)
+        found += collisions(lookalikes, inspector.encode)
         if isinstance(root, list) and any(map(is_serializer, root)):
-            found += _twins(root, place, anatomy, {problem.path for problem in found})
+            found += _twins(root, place, inspector, {problem.path for problem in found})
         elif _is_experiment(root) and (is_a(root, "PartialImport") or not is_a(root, "Import")):
             first, earlier = self._firsts.setdefault(encoding, (place, lookalikes))
             if first is not place:
-                meetings = collisions(earlier + lookalikes, anatomy.encode)
-                known = {*found, *collisions(earlier, anatomy.encode)}
+                meetings = collisions(earlier + lookalikes, inspector.encode)
+                known = {*found, *collisions(earlier, inspector.encode)}
                 paths = {problem.path for problem in known}
                 found += [p for p in meetings if p.path not in paths] or [shared_hash(place, first)]
         return found
 
 
-def _twins(members: Any, place: Place, anatomy: Anatomy, reported: set[str]) -> Iterator[Problem]:
+def _twins(members: Any, place: Place, inspector: Inspector, reported: set[str]) -> Iterator[Problem]:
     """A list of objects may as well be one of experiments; no epilog needs the same arguments fixed twice."""
     firsts: dict[bytes, int] = {}
     for index, member in enumerate(members):
         if any(is_a(member, name) for name in ("PartialImport", "PyTorchModel", "Assign")):
-            first = firsts.setdefault(anatomy.encode(member), index)
+            first = firsts.setdefault(inspector.encode(member), index)
             if first != index and str(place.item(index)) not in reported:
                 yield shared_hash(place.item(index), place.item(first))
 

@@ -6,9 +6,9 @@ from typing import Any
 
 from attrs import frozen
 
-from i6_serialization.analysis.capture import Capture
 from i6_serialization.analysis.changes import Change, listed
-from i6_serialization.analysis.compare import Comparison
+from i6_serialization.analysis.comparison.nodes import Comparison
+from i6_serialization.analysis.parts.capture import Capture
 from i6_serialization.analysis.snapshot import Snapshot
 
 

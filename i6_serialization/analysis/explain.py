@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from i6_serialization.analysis.capture import Capture
+from i6_serialization.analysis.parts.capture import Capture
 from i6_serialization.analysis.snapshot import ENCODED, Edge, Node, Role, Snapshot, job_name, joined, summary
 
 if TYPE_CHECKING:

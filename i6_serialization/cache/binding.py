@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping, Sequence
 from types import CellType, CodeType, FunctionType
 from typing import Any
 
-from i6_serialization.hashing.content_libraries import is_library, is_library_class
+from i6_serialization.hashing.content.libraries import is_library, is_library_class
 from i6_serialization.source.forwarding import forwards_arguments
 from i6_serialization.source.locate import wrapping_chain
 

@@ -19,8 +19,7 @@ from i6_serialization.cache.identifier import AutoFuncCallIdentifier, FuncCallId
 from i6_serialization.cache.settings import OnError, report_failure, resolve_on_error
 from i6_serialization.cache.store import CacheBase, PickleFileCache
 from i6_serialization.errors import ArgumentError
-from i6_serialization.hashing.content_hook import standing_in
-from i6_serialization.hashing.protocol import unwrapped
+from i6_serialization.values.markers import standing_in, unwrapped
 
 if TYPE_CHECKING:
     from i6_serialization.cache.why import Why

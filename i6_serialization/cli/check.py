@@ -12,12 +12,12 @@ from attrs import asdict
 
 from i6_serialization.analysis.check import Checker, place_of_job
 from i6_serialization.analysis.checks.problems import Place, Problem
-from i6_serialization.analysis.jobs import graph_jobs, is_graph
-from i6_serialization.analysis.report import counted
+from i6_serialization.analysis.comparison.report import counted
+from i6_serialization.analysis.parts.jobs import graph_jobs, is_graph
 from i6_serialization.cli.graphs import add_targets, load_target_or_graph
 from i6_serialization.cli.targets import configs_of, running_recipe
 from i6_serialization.cli.terminal import printable, with_progress
-from i6_serialization.delayed.inputs import is_job
+from i6_serialization.values.contents import is_job
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -5,8 +5,8 @@ from __future__ import annotations
 import argparse
 import json
 
+from i6_serialization.analysis.comparison.report import Report
 from i6_serialization.analysis.diff import diff_of
-from i6_serialization.analysis.report import Report
 from i6_serialization.cli.graphs import add_targets
 from i6_serialization.cli.snapshots import add_all_argument, snapshot_of
 from i6_serialization.errors import TargetError

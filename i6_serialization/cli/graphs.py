@@ -7,7 +7,7 @@ import inspect
 import sys
 from typing import Any
 
-from i6_serialization.analysis.jobs import is_graph
+from i6_serialization.analysis.parts.jobs import is_graph
 from i6_serialization.cli.targets import (
     Target,
     add_target_arguments,
@@ -17,9 +17,9 @@ from i6_serialization.cli.targets import (
     running_recipe,
 )
 from i6_serialization.cli.terminal import note
-from i6_serialization.delayed.inputs import is_job, is_path
 from i6_serialization.errors import TargetError
 from i6_serialization.sweep.generator import Generator
+from i6_serialization.values.contents import is_job, is_path
 
 
 def add_targets(parser: argparse.ArgumentParser, *names: str) -> None:

@@ -5,10 +5,10 @@ from __future__ import annotations
 import argparse
 import os
 
+from i6_serialization.analysis.comparison.report import Report, counted
+from i6_serialization.analysis.lock.reader import DamagedLockError, read_lock
+from i6_serialization.analysis.lock.writer import write_lock
 from i6_serialization.analysis.lock_errors import LockFileError
-from i6_serialization.analysis.lock_reader import DamagedLockError, read_lock
-from i6_serialization.analysis.lock_writer import write_lock
-from i6_serialization.analysis.report import Report, counted
 from i6_serialization.analysis.snapshot import Snapshot
 from i6_serialization.cli.graphs import add_targets, is_partial
 from i6_serialization.cli.snapshots import add_lock_file_argument, snapshot_of

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import argparse
 
-from i6_serialization.analysis.capture import Capture
-from i6_serialization.analysis.jobs import is_graph
+from i6_serialization.analysis.parts.capture import Capture
+from i6_serialization.analysis.parts.jobs import is_graph
 from i6_serialization.analysis.snapshot import Snapshot
 from i6_serialization.cli.graphs import is_of_sisyphus, load_target_or_graph
 from i6_serialization.cli.targets import about, configs_of

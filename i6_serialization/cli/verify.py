@@ -5,8 +5,8 @@ from __future__ import annotations
 import argparse
 import json
 
-from i6_serialization.analysis.lock_reader import read_lock
-from i6_serialization.analysis.report import Report
+from i6_serialization.analysis.comparison.report import Report
+from i6_serialization.analysis.lock.reader import read_lock
 from i6_serialization.cli.graphs import add_targets, is_partial
 from i6_serialization.cli.snapshots import add_all_argument, add_lock_file_argument, snapshot_of
 

@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable
 from typing import Any, ClassVar
 
 from i6_serialization.errors import ArgumentError
-from i6_serialization.hashing.protocol import HashedAs
+from i6_serialization.hashing.hashed_as import HashedAs
 
 
 def _get(value: Any) -> Any:

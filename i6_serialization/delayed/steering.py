@@ -6,12 +6,13 @@ from collections.abc import Mapping
 from typing import Any
 
 from i6_serialization.delayed.binding import DelayedBase
-from i6_serialization.delayed.carrier import Carrier
+from i6_serialization.delayed.job_argument import JobArgument
 from i6_serialization.delayed.resolve import try_get
-from i6_serialization.hashing.protocol import HashedAs, NotHashed
+from i6_serialization.hashing.hashed_as import HashedAs
+from i6_serialization.hashing.protocol import NotHashed
 
 
-class Wrapper(Carrier, DelayedBase):
+class Wrapper(JobArgument, DelayedBase):
     """A delayed value, so that jobs and upstream's serializers unwrap it as they do a `Variable`."""
 
     _wraps_a_value = _steers_the_hash = True

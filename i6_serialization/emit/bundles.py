@@ -11,8 +11,8 @@ from collections.abc import Collection
 from typing import Any
 
 from i6_serialization.emit.forms import Code, Constructor, Context, Factory, is_identifier, set_attribute, staged
-from i6_serialization.emit.literals import AS_BLACK
-from i6_serialization.emit.names import import_block
+from i6_serialization.emit.text.literals import AS_BLACK
+from i6_serialization.emit.text.namespace import import_block
 from i6_serialization.errors import SourceError
 from i6_serialization.source.definition import Definition, definition_of, indent
 from i6_serialization.source.homes import import_path, is_installed, public_home

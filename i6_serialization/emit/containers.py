@@ -12,7 +12,6 @@ from i6_serialization.errors import SerializationError
 from i6_serialization.hashing.encode import sis_hash_helper
 
 LITERAL_TYPES = frozenset({str, bytes, int, float, bool, type(None)})
-ONLY_STR = frozenset({str})
 CONTAINERS = frozenset({dict, list, tuple, set})
 
 
@@ -34,7 +33,7 @@ def are_numbers(elements: Collection[Any]) -> bool:
 
 
 def _stable_key(element: Any) -> tuple[str, bytes]:
-    from i6_serialization.hashing.view import Viewer  # seldom needed, and slow to import
+    from i6_serialization.hashing.assign_view import Viewer  # seldom needed, and slow to import
 
     try:
         return type(element).__name__, sis_hash_helper(Viewer(None).view(element))

@@ -8,11 +8,20 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 
 from i6_serialization.delayed.binding import DelayedBase
-from i6_serialization.emit import arrays, definitions, dims, instances, serializers, stand_ins, standard, torch_modules
-from i6_serialization.emit.fields import fields_rule
 from i6_serialization.emit.forms import Rule
+from i6_serialization.emit.rules import (
+    arrays,
+    definitions,
+    dims,
+    instances,
+    serializers,
+    standard,
+    torch_modules,
+    wrappers,
+)
+from i6_serialization.emit.rules.fields import fields_rule
 from i6_serialization.errors import ArgumentError
-from i6_serialization.hashing.portable import class_path
+from i6_serialization.values.kind import class_path
 
 T = TypeVar("T")
 
@@ -20,7 +29,7 @@ T = TypeVar("T")
 _FOR_CLASS: dict[str, Rule] = {**standard.RULES, **definitions.RULES, **arrays.RULES}
 _FOR_SUBCLASSES: dict[str, Rule] = {
     path: rule
-    for rules in (arrays, definitions, dims, serializers, stand_ins, torch_modules)
+    for rules in (arrays, definitions, dims, serializers, wrappers, torch_modules)
     for path, rule in rules.FAMILY_RULES.items()
 }
 _registered: dict[type, tuple[Callable[[Any], Any], bool]] = {}
@@ -62,4 +71,4 @@ def rule_for(cls: Any) -> Rule:
 def _built_in_rule(cls: type) -> Rule | None:
     paths = [class_path(base) for base in cls.__mro__]
     of_bases = (_FOR_SUBCLASSES[path] for path in paths if path in _FOR_SUBCLASSES)
-    return _FOR_CLASS.get(paths[0]) or next(of_bases, stand_ins.delayed_form if issubclass(cls, DelayedBase) else None)
+    return _FOR_CLASS.get(paths[0]) or next(of_bases, wrappers.delayed_form if issubclass(cls, DelayedBase) else None)

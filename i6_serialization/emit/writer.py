@@ -6,8 +6,8 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from i6_serialization.emit.forms import Assignment, Code, Constructor, Context, Form, Subscript, is_identifier
-from i6_serialization.emit.names import Namespace
-from i6_serialization.emit.trees import tree_lines
+from i6_serialization.emit.passes.fast_path import tree_lines
+from i6_serialization.emit.text.namespace import Namespace
 from i6_serialization.emit.upstream import unshared
 from i6_serialization.errors import ArgumentError
 
@@ -59,7 +59,9 @@ def write(
         context = Context(is_flat, namespace.targets, namespace.is_bound, set())
         lines = tree_lines(statements, namespace, context, sort_dicts)
     if lines is None:
-        from i6_serialization.emit.graph import graph_lines  # with the rules for all types, it is slow to import
+        from i6_serialization.emit.passes.pipeline import (
+            graph_lines,  # with the rules for all types, it is slow to import
+        )
 
         lines = graph_lines(statements, namespace, is_flat, sort_dicts, as_upstream)
     return "\n".join(lines) + "\n" if lines else ""

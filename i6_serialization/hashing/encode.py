@@ -8,10 +8,11 @@ from hashlib import sha256
 from typing import Any
 
 from i6_serialization.errors import ArgumentError, LimitError, UnstableHashError
-from i6_serialization.hashing.parts import FOLD_ABOVE, SCALARS, Parts, folded, parts_of, state_parts, tag_of
-from i6_serialization.hashing.protocol import Encoded, HashedAs, NotHashed, Tagged
-from i6_serialization.hashing.state import STATE_HOOKS, state_is_instance_dict
-from i6_serialization.hashing.trail import CycleError, extend_trail, located
+from i6_serialization.hashing.error_path import CycleError, extend_trail, located
+from i6_serialization.hashing.parts import FOLD_ABOVE, Parts, folded, parts_of, state_parts, tag_of
+from i6_serialization.hashing.protocol import Encoded, NotHashed, Tagged
+from i6_serialization.values.plain import SCALARS
+from i6_serialization.values.sisyphus_state import STATE_HOOKS, state_is_instance_dict
 
 MAX_DEPTH = 100_000
 DIGITS = "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz"
@@ -139,7 +140,7 @@ class Encoder:
     def _learn(self, cls: type) -> Any:
         """Note the tag if instances hash by their ``__dict__``, or the function that gives the value they hash as."""
         short_cut: Any
-        if issubclass(cls, HashedAs) and not issubclass(cls, dict):
+        if hasattr(cls, "_has_hashed_value") and not issubclass(cls, dict):
             short_cut = getattr(getattr(cls, "_sis_hash", None), "hashed_value", None)
         elif issubclass(cls, NotHashed):
             short_cut = _LEFT_OUT

@@ -9,13 +9,13 @@ from hashlib import sha256
 from typing import Any, NamedTuple
 
 from i6_serialization.errors import LimitError, UnstableHashError
+from i6_serialization.hashing.left_out import is_steered, steer
 from i6_serialization.hashing.protocol import Encoded, NotHashed, Tagged, hashed_value_getter
-from i6_serialization.hashing.state import NoStateError, object_state
-from i6_serialization.hashing.steering import old_name, steer, steered_sis_hash
+from i6_serialization.values.fields import old_name
+from i6_serialization.values.plain import SCALARS
+from i6_serialization.values.sisyphus_state import NoStateError, object_state
 
 FOLD_ABOVE = 4096
-SCALARS = frozenset({int, float, bool, str, complex})  # encoded by their repr
-ATOMS = SCALARS | {bytes, type(None)}  # hold no other value
 
 
 class Kind(enum.Enum):
@@ -105,7 +105,7 @@ def parts_of(obj: Any, encode: Callable[[Any], bytes]) -> Parts:
     if cls is Tagged:
         return Parts(Kind.STATE, obj.tag.encode(), obj.state)
     sis_hash = getattr(obj, "_sis_hash", None)
-    if sis_hash is None or getattr(sis_hash, "__func__", None) is steered_sis_hash:
+    if sis_hash is None or is_steered(sis_hash):
         return state_parts(obj, encode)
     if getter := hashed_value_getter(sis_hash):
         return Parts(Kind.SAME, tag, getter(getattr(sis_hash, "__self__", obj)))
@@ -123,9 +123,9 @@ def state_parts(obj: Any, encode: Callable[[Any], bytes]) -> Parts:
     try:
         state = object_state(obj)
     except (NoStateError, TypeError) as error:  # TypeError: `typing.Optional[int]`
-        from i6_serialization.hashing.portable import class_path, has_portable_rule, portable_state  # seldom needed
+        from i6_serialization.values.kind import class_path, has_state, state_of  # seldom needed
 
-        if not has_portable_rule(cls):
+        if not has_state(cls):
             if isinstance(error, TypeError):
                 raise
             raise UnstableHashError(
@@ -133,7 +133,7 @@ def state_parts(obj: Any, encode: Callable[[Any], bytes]) -> Parts:
                 "Wrap it in HashAs(value, key), or in ByContent(value) if it can be pickled."
             ) from None
         # Sisyphus fails here, so no job id depends on this choice.
-        return Parts(Kind.STATE, class_path(cls).encode(), portable_state(obj))
+        return Parts(Kind.STATE, class_path(cls).encode(), state_of(obj))
     if hasattr(cls, "_sis_hash"):
         state = steer(obj, state, lambda value, default: value is default or encode(value) == encode(default))
     return Parts(Kind.STATE, tag_of(cls), state)

@@ -2,17 +2,15 @@
 
 from __future__ import annotations
 
-import dataclasses
 import types
 from collections.abc import Callable
 from typing import Any, TypeVar
 
 from i6_serialization.errors import ArgumentError
-from i6_serialization.hashing.protocol import NotHashed
+from i6_serialization.hashing.encode import encode_by_state
+from i6_serialization.values.fields import field_defaults
 
 T = TypeVar("T")
-
-_NO_DEFAULT = dataclasses.MISSING
 
 
 def moved_from(old_path: str) -> Callable[[T], T]:
@@ -53,6 +51,7 @@ def added_later(*fields: str) -> Callable[[type[T]], type[T]]:
     """Leave fields of a dataclass or attrs class out of the hash while they are at their default.
 
     >>> from i6_serialization import sis_hash_helper
+    >>> import dataclasses
     >>> @added_later("dropout")
     ... @dataclasses.dataclass
     ... class Config:
@@ -94,65 +93,9 @@ def _field_decorator(kind: str, names: tuple[str, ...]) -> Callable[[type[T]], t
     return decorate
 
 
-def field_defaults(cls: Any) -> dict[str, Callable[[Any], Any] | None] | None:
-    """Map each field of a dataclass or attrs class to a function from an instance to the field's default."""
-    if dataclasses.is_dataclass(cls):
-        return {f.name: _default_maker(f.default, f.default_factory) for f in dataclasses.fields(cls)}
-    if not hasattr(cls, "__attrs_attrs__"):
-        return None
-    makers: dict[str, Callable[[Any], Any] | None] = {}
-    for field in cls.__attrs_attrs__:
-        if hasattr(field.default, "takes_self"):  # attrs.Factory
-            factory = field.default.factory
-            makers[field.name] = factory if field.default.takes_self else _default_maker(_NO_DEFAULT, factory)
-        else:
-            makers[field.name] = (
-                None if repr(field.default) == "NOTHING" else _default_maker(field.default, _NO_DEFAULT)
-            )
-    return makers
-
-
-def _default_maker(default: Any, factory: Any) -> Callable[[Any], Any] | None:
-    if factory is not _NO_DEFAULT:
-        return lambda _: factory()
-    return None if default is _NO_DEFAULT else lambda _: default
-
-
-def old_name(obj: Any) -> tuple[str, str] | None:
-    """Return the module and qualified name that `moved_from` gave ``obj`` itself; subclasses do not inherit them."""
-    name: tuple[str, str] | None = getattr(obj, "__dict__", {}).get("__moved_from__")
-    return name
-
-
 def steered_sis_hash(self: Any) -> bytes:
     """The ``_sis_hash`` of a decorated class, through which Sisyphus's hasher honours the decorators."""
-    from i6_serialization.hashing.encode import encode_by_state  # which imports this module
-
     return encode_by_state(self)
 
 
-def steer(obj: Any, state: Any, same: Callable[[Any, Any], bool]) -> Any:
-    """Return ``state`` with the fields that the decorators leave out marked `NotHashed`."""
-    cls = type(obj)
-    unhashed, added = (
-        {name for base in cls.__mro__ for name in vars(base).get(key, ())}
-        for key in ("__unhashed_fields__", "__added_later__")
-    )
-    if not unhashed and not added:
-        return state
-    defaults = field_defaults(cls) or {}
-
-    def mark(name: str, value: Any) -> Any:
-        if isinstance(value, NotHashed):
-            return value
-        default = defaults.get(name) if name in added else None
-        return NotHashed(value) if name in unhashed or (default and same(value, default(obj))) else value
-
-    if isinstance(state, dict):
-        return {name: mark(name, value) for name, value in state.items()}
-    if isinstance(state, list) and len(state) == len(defaults):  # a dataclass that is both frozen and slotted
-        return [mark(name, value) for name, value in zip(defaults, state, strict=True)]
-    raise ArgumentError(
-        f"the state of {cls.__qualname__} is no dict of its fields, so @added_later and @unhashed_fields cannot "
-        "leave any out; do that in its __getstate__ or __sis_state__."
-    )
+vars(steered_sis_hash)["_hashes_by_state"] = True

@@ -46,6 +46,6 @@ class Assign(Composable, SerializerObject):
         return [Deferred([self.name], lambda namespace: write([assignment(self.name, self.value)], namespace))]
 
     def _hashed_value(self) -> Any:
-        from i6_serialization.hashing.view import Viewer  # slow to import, with its rules for all types
+        from i6_serialization.hashing.assign_view import Viewer  # slow to import, with its rules for all types
 
         return {"assign": self.name, "value": Viewer(self.unhashed_package_root).view(self.value)}

@@ -6,11 +6,11 @@ import reprlib
 from typing import Any, TypeVar
 
 from i6_serialization.delayed.binding import DelayedBase
-from i6_serialization.delayed.carrier import Carrier
-from i6_serialization.delayed.inputs import is_path
+from i6_serialization.delayed.job_argument import JobArgument
 from i6_serialization.errors import LimitError, UnstableHashError
-from i6_serialization.hashing.protocol import HashedAs
+from i6_serialization.hashing.hashed_as import HashedAs
 from i6_serialization.objects.pieces import Destination, Piece, destination_of_get, ended, texts_of
+from i6_serialization.values.contents import is_path
 
 T = TypeVar("T")
 
@@ -100,7 +100,7 @@ class _NonhashedSerializerObject(SerializerObject):
         )
 
 
-class Composable(HashedAs, Carrier):
+class Composable(HashedAs, JobArgument):
     """Mix-in for objects whose text shares imports and names with the rest of the file."""
 
     def get(self) -> str:

@@ -8,8 +8,8 @@ from typing import Any
 from attrs import define
 
 from i6_serialization.emit.forms import Assignment, Code
-from i6_serialization.emit.names import Namespace
-from i6_serialization.emit.serializers import call_form
+from i6_serialization.emit.rules.serializers import call_form
+from i6_serialization.emit.text.namespace import Namespace
 from i6_serialization.emit.writer import write
 from i6_serialization.errors import ArgumentError
 from i6_serialization.hashing.protocol import NotHashed

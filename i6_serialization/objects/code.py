@@ -8,10 +8,10 @@ from typing import Any
 
 from attrs import define
 
-from i6_serialization.delayed.carrier import Carrier
+from i6_serialization.delayed.job_argument import JobArgument
 from i6_serialization.delayed.resolve import get_for_writing
 from i6_serialization.errors import SerializationError
-from i6_serialization.hashing.protocol import HashedAs
+from i6_serialization.hashing.hashed_as import HashedAs
 from i6_serialization.objects.base import SerializerObject, _NonhashedSerializerObject, opaque
 
 
@@ -34,7 +34,7 @@ def _read(filename: Any, encoding: str) -> str:
 
 @opaque
 @define(slots=False, eq=False, repr=False)
-class NonhashedCode(Carrier, _NonhashedSerializerObject):
+class NonhashedCode(JobArgument, _NonhashedSerializerObject):
     """Text that stays out of the hash. A delayed ``code`` is resolved, so a `Path` gives its name."""
 
     code: Any
@@ -78,7 +78,7 @@ class CodeFromFile(HashedAs, SerializerObject):
 
 @opaque
 @define(slots=False, eq=False, repr=False)
-class ExplicitHash(HashedAs, Carrier, SerializerObject):
+class ExplicitHash(HashedAs, JobArgument, SerializerObject):
     """No text; it hashes as ``hash``. Use it to tell apart experiments whose difference lies in unhashed code."""
 
     hash: Any

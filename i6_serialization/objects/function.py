@@ -13,14 +13,14 @@ from attrs import define
 from i6_serialization.delayed.binding import HAS_SISYPHUS
 from i6_serialization.emit.bundles import Bundle, bundle_form, bundle_of, hidden_built_ins
 from i6_serialization.emit.forms import Constructor, Context, Lazy, is_identifier
-from i6_serialization.emit.names import Namespace
+from i6_serialization.emit.text.namespace import Namespace
 from i6_serialization.emit.writer import assignment, write
 from i6_serialization.errors import ArgumentError, SourceError
 from i6_serialization.hashing.encode import short_hash
-from i6_serialization.hashing.steering import old_name
 from i6_serialization.objects.base import Composable, SerializerObject, opaque
 from i6_serialization.objects.pieces import Deferred, Destination, Piece
 from i6_serialization.source.homes import has_module, is_installed
+from i6_serialization.values.fields import old_name
 
 _THEIR_MODULE = "i6_experiments.common.setups.serialization"
 

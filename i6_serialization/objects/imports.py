@@ -12,17 +12,17 @@ from attrs import define
 
 from i6_serialization.delayed.resolve import get_for_writing
 from i6_serialization.emit.forms import is_identifier
-from i6_serialization.emit.layout import import_lines
-from i6_serialization.emit.literals import AS_BLACK
-from i6_serialization.emit.names import Namespace
-from i6_serialization.emit.serializers import arguments_of, called_form, import_form, partial_form
+from i6_serialization.emit.rules.serializers import arguments_of, called_form, import_form, partial_form
+from i6_serialization.emit.text.layout import import_lines
+from i6_serialization.emit.text.literals import AS_BLACK
+from i6_serialization.emit.text.namespace import Namespace
 from i6_serialization.emit.writer import assignment, write, write_flat
 from i6_serialization.errors import ArgumentError
 from i6_serialization.hashing.protocol import Encoded
-from i6_serialization.hashing.steering import old_name
 from i6_serialization.objects.base import Composable, SerializerObject, opaque
 from i6_serialization.objects.pieces import Deferred, Destination, ImportText, Piece
 from i6_serialization.source.homes import look_up
+from i6_serialization.values.fields import old_name
 
 # Folder names that are no identifiers work with `__import__`, and recipes have them.
 _DOTTED_PATH = re.compile(r"(?:[\w-]+\.)+(?:[^\W\d]\w*|\*)")
@@ -114,7 +114,7 @@ class Import(Composable, SerializerObject):
         """In a config that leaves ``sys.path`` alone, make the user's own package importable."""
 
         def set_path(namespace: Namespace) -> str:
-            if not namespace.surroundings.sets_path:
+            if not namespace.foreign_code.sets_path:
                 namespace.need_path(self.module)
             return ""
 

@@ -13,9 +13,9 @@ from i6_serialization.emit.forms import Lazy
 from i6_serialization.emit.registry import rule_for
 from i6_serialization.emit.upstream import unshared
 from i6_serialization.errors import ArgumentError
-from i6_serialization.hashing.torch_modules import is_module
 from i6_serialization.objects.call import Call
 from i6_serialization.objects.imports import Import
+from i6_serialization.values.pytorch.modules import is_module
 
 
 class _HashedAsText(HashAs):

@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 
 from i6_serialization.delayed.binding import DelayedBase
 from i6_serialization.delayed.resolve import get_for_writing
-from i6_serialization.emit.names import Namespace, gap_after_imports
-from i6_serialization.emit.sharing import SharedObjects
-from i6_serialization.emit.surroundings import Surroundings
+from i6_serialization.emit.text.foreign_code import ForeignCode
+from i6_serialization.emit.text.namespace import Namespace, gap_after_imports
+from i6_serialization.emit.text.sharing import SharedObjects
 from i6_serialization.errors import SerializationError
 
 
@@ -97,9 +97,9 @@ def texts_of(pieces: Sequence[Piece], *, sets_path: bool = False) -> list[str]:
     sets_path = sets_path or any(piece.sets_path for piece in deferred)
     shared = SharedObjects() if len(deferred) > 1 else None
     while True:
-        surroundings = Surroundings(code)
-        surroundings.sets_path |= sets_path
-        texts = _written(pieces, Namespace(targets, surroundings, _RETURNN_OPTIONS, "_", shared))
+        foreign_code = ForeignCode(code)
+        foreign_code.sets_path |= sets_path
+        texts = _written(pieces, Namespace(targets, foreign_code, _RETURNN_OPTIONS, "_", shared))
         if not (shared and shared.missed):
             return texts
         shared = SharedObjects(shared.pinned)
@@ -120,7 +120,7 @@ def _written(pieces: Sequence[Piece], namespace: Namespace) -> list[str]:
             texts += [*_below_imports(run, namespace), piece]
             run = []
         if isinstance(piece, str):
-            namespace.surroundings.pass_text(piece)
+            namespace.foreign_code.pass_text(piece)
         elif piece.sets_path or piece.keeps_imports_below:
             texts += _below_imports(run, namespace)
             run = []

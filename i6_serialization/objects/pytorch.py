@@ -10,7 +10,7 @@ from typing import Any, ClassVar
 from attrs import define, field
 
 from i6_serialization.delayed.binding import recipe_folder
-from i6_serialization.emit.names import Namespace
+from i6_serialization.emit.text.namespace import Namespace
 from i6_serialization.emit.upstream import unshared
 from i6_serialization.emit.writer import assignment, write, write_flat
 from i6_serialization.errors import ArgumentError

@@ -10,7 +10,7 @@ from inspect import Parameter
 from typing import Any
 
 from i6_serialization.errors import ArgumentError
-from i6_serialization.hashing.protocol import unwrapped
+from i6_serialization.values.markers import unwrapped
 
 _BY_POSITION = (Parameter.POSITIONAL_ONLY, Parameter.VAR_POSITIONAL)
 _VARIADIC = (Parameter.VAR_POSITIONAL, Parameter.VAR_KEYWORD)

@@ -10,10 +10,10 @@ from collections.abc import Callable
 from typing import Any, SupportsIndex
 
 from i6_serialization.errors import ArgumentError
-from i6_serialization.hashing.content_hook import standing_in, stood_in_for
 from i6_serialization.hashing.steering import steered_sis_hash
 from i6_serialization.record.record import Record
 from i6_serialization.record.storage import KEY, make_room, store, stored
+from i6_serialization.values.markers import standing_in, stood_in_for
 
 _HASH_HOOKS = {"_sis_hash": "_sis_hash", "__sis_state__": "__sis_state__"}
 _TEXT_HOOKS = {"__python_form__": "python_form"}

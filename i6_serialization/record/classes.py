@@ -10,8 +10,6 @@ from collections.abc import Callable
 from typing import Any, NamedTuple, TypeVar, cast
 
 from i6_serialization.errors import ArgumentError
-from i6_serialization.hashing.content_hook import standing_in
-from i6_serialization.hashing.torch_modules import is_module
 from i6_serialization.record import attaching
 from i6_serialization.record.arguments import by_name, constructor_signature, first_init, translated
 from i6_serialization.record.choices import choices_made
@@ -19,6 +17,8 @@ from i6_serialization.record.record import Record
 from i6_serialization.record.storage import store
 from i6_serialization.record.weights import Weights
 from i6_serialization.source.homes import import_path
+from i6_serialization.values.markers import standing_in
+from i6_serialization.values.pytorch.modules import is_module
 
 T = TypeVar("T")
 _Class = TypeVar("_Class", bound=type)

@@ -12,10 +12,10 @@ from typing import IO, Any
 from i6_serialization.errors import ArgumentError, LimitError, SerializationError
 from i6_serialization.files import write_text
 from i6_serialization.record.errors import JsonError
-from i6_serialization.record.json_decode import decode
-from i6_serialization.record.json_encode import encode
-from i6_serialization.record.json_limits import MAX_CHARACTERS, TOO_DEEP, TOO_LARGE
-from i6_serialization.record.json_names import Resolver
+from i6_serialization.record.json_format.decode import decode
+from i6_serialization.record.json_format.encode import encode
+from i6_serialization.record.json_format.limits import MAX_CHARACTERS, TOO_DEEP, TOO_LARGE
+from i6_serialization.record.json_format.names import Resolver
 
 _LONG_INTEGER = "an integer has more digits than Python converts; write it as a string."
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")

@@ -6,17 +6,18 @@ import copy
 from collections.abc import Mapping
 from typing import Any
 
-from i6_serialization.delayed.inputs import objects_within
 from i6_serialization.errors import SerializationError, UnstableHashError
-from i6_serialization.hashing.protocol import HashedAs, NotHashed, Tagged
-from i6_serialization.hashing.steering import field_defaults
-from i6_serialization.hashing.torch_modules import is_module
-from i6_serialization.hashing.view import Viewer
+from i6_serialization.hashing.assign_view import Viewer
+from i6_serialization.hashing.hashed_as import HashedAs
+from i6_serialization.hashing.protocol import NotHashed, Tagged
 from i6_serialization.record.arguments import defaults_beside
 from i6_serialization.record.errors import NoRecordError
-from i6_serialization.record.snapshot import Box, Snapshot
+from i6_serialization.record.snapshot import ArgumentCopier, Box
 from i6_serialization.record.storage import stored
 from i6_serialization.record.weights import Weights
+from i6_serialization.values.contents import objects_within
+from i6_serialization.values.fields import field_defaults
+from i6_serialization.values.pytorch.modules import is_module
 
 CHOICES = "<choices>"
 """The entry of a record's hashed state for the choices that the constructor made."""
@@ -49,7 +50,7 @@ class Record(HashedAs):
             self.choices = self._taken(CHOICES, choices)
 
     def _taken(self, name: str, value: Any) -> Any:
-        snapshot = Snapshot(for_record=True)
+        snapshot = ArgumentCopier(for_record=True)
         taken = snapshot.take(value)
         self._inputs += snapshot.inputs
         if snapshot.uncopyable:
@@ -172,7 +173,7 @@ def get_init_parameters_or_fail(obj: Any, silently: bool = False) -> dict[str, A
         if silently:
             return None
         raise NoRecordError(no_record_message(obj))
-    arguments: dict[str, Any] = Snapshot(for_record=False).take(record.arguments)
+    arguments: dict[str, Any] = ArgumentCopier(for_record=False).take(record.arguments)
     return arguments
 
 

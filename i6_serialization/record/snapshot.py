@@ -7,13 +7,13 @@ import types
 import weakref
 from typing import Any
 
-from i6_serialization.delayed.carrier import Carrier, needs_packing
-from i6_serialization.delayed.inputs import is_path, objects_within
+from i6_serialization.delayed.job_argument import JobArgument, needs_packing
 from i6_serialization.errors import LimitError, SerializationError
-from i6_serialization.hashing.torch_modules import is_module
 from i6_serialization.record.arguments import Translatable
 from i6_serialization.record.storage import stored
 from i6_serialization.sweep.domains import SCALARS
+from i6_serialization.values.contents import is_path, objects_within
+from i6_serialization.values.pytorch.modules import is_module
 
 _DEFINITIONS = (type, types.FunctionType, types.ModuleType)
 
@@ -21,14 +21,14 @@ _DEFINITIONS = (type, types.FunctionType, types.ModuleType)
 _module_copies: weakref.WeakKeyDictionary[Any, tuple[str, Any]] = weakref.WeakKeyDictionary()
 
 
-class Box(Carrier):
+class Box(JobArgument):
     """Copies and pickles a value as a job's argument is: lambdas by value, weights with their signs of training."""
 
     def __init__(self, value: Any) -> None:
         self.value = value
 
 
-class Snapshot:
+class ArgumentCopier:
     """Copies values, and notes what it met in them.
 
     Objects with a record and translatables are kept as they are: a record does not change, and two objects that

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from i6_serialization.hashing.content_hook import standing_in
+from i6_serialization.values.markers import standing_in
 
 KEY = "_i6_record"
 

@@ -6,7 +6,7 @@ import warnings
 from typing import Any
 
 from i6_serialization.errors import WeightsWarning
-from i6_serialization.hashing.arrays import tensor_state
+from i6_serialization.values.arrays import tensor_state
 
 _MAX_NAMED = 3
 

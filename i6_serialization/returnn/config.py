@@ -7,13 +7,13 @@ import sys
 from collections.abc import Callable, Mapping
 from typing import Any, ClassVar
 
-from i6_serialization.delayed.carrier import Carrier
-from i6_serialization.emit.names import Namespace
+from i6_serialization.delayed.job_argument import JobArgument
+from i6_serialization.emit.text.namespace import Namespace
 from i6_serialization.emit.upstream import unshared
 from i6_serialization.emit.writer import assignment, write
 from i6_serialization.errors import ArgumentError
 from i6_serialization.files import write_text
-from i6_serialization.hashing.protocol import HashedAs
+from i6_serialization.hashing.hashed_as import HashedAs
 from i6_serialization.objects.base import readable
 from i6_serialization.objects.pieces import (
     Deferred,
@@ -32,7 +32,7 @@ from i6_serialization.returnn.spacing import spaced
 from i6_serialization.source.homes import is_installed_path
 
 
-class ReturnnConfig(HashedAs, Carrier, ConfigBase):
+class ReturnnConfig(HashedAs, JobArgument, ConfigBase):
     """The options and code of a RETURNN config file. Option values can be any object that `to_python` writes.
 
     The hash has ``config``, the staged networks, and the prolog and epilog as they were given to the constructor (or
@@ -163,7 +163,7 @@ class ReturnnConfig(HashedAs, Carrier, ConfigBase):
 
         def write_options(namespace: Namespace) -> str:
             # Upstream's text shares nothing. That matters to whoever edits in place: pretraining, or the file's code.
-            edited = {name for name in names if name == "network" or namespace.surroundings.mentions(name)}
+            edited = {name for name in names if name == "network" or namespace.foreign_code.mentions(name)}
             statements = [assignment(n, unshared(options[n]) if n in edited else options[n]) for n in names]
             return write(statements, namespace, sort_dicts=self._sorts_dicts(), as_upstream=True)
 

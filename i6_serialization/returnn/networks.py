@@ -6,7 +6,7 @@ import os
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from i6_serialization.emit.names import Namespace
+from i6_serialization.emit.text.namespace import Namespace
 from i6_serialization.emit.upstream import unshared
 from i6_serialization.emit.writer import assignment, write
 from i6_serialization.errors import ArgumentError, SerializationError

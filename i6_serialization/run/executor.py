@@ -18,9 +18,9 @@ from i6_serialization.cache.errors import CheckpointNotExist
 from i6_serialization.cache.settings import defaults, report_failure
 from i6_serialization.cache.store import PickleFileCache
 from i6_serialization.errors import ArgumentError
-from i6_serialization.run.flight import Engine, Flight
 from i6_serialization.run.local import LocalEngine
 from i6_serialization.run.packing import prepare_key
+from i6_serialization.run.pending_call import Engine, PendingCall
 from i6_serialization.run.resources import Resources, read_resources
 from i6_serialization.run.task import Task, pack_call
 
@@ -30,7 +30,7 @@ R = TypeVar("R")
 
 
 class Executor(concurrent.futures.Executor):
-    """Runs each call once: finished calls come from the cache, and equal calls in flight share one run.
+    """Runs each call once: finished calls come from the cache, and equal calls that are pending share one run.
 
     Keys and entries are those of ``@checkpoint``. Workers store their own results, so a driver that is started again
     redoes nothing that finished, and picks up the Slurm jobs that are still queued.
@@ -68,7 +68,7 @@ class Executor(concurrent.futures.Executor):
             raise ArgumentError(f"engine is {engine!r}; choose 'local' or 'slurm'.")
         self._resources = Resources()
         self._resources = self._read_resources(resource_dict)
-        self._flights: dict[str, Flight] = {}  # by the path of the entry
+        self._pending: dict[str, PendingCall] = {}  # by the path of the entry
         self._lock = threading.RLock()
         self._closed = False
 
@@ -101,10 +101,10 @@ class Executor(concurrent.futures.Executor):
         """Take no more calls. ``cancel_futures`` cancels those that have not started, also in Slurm's queue."""
         with self._lock:
             self._closed = True
-            flights = list(self._flights.values())
+            calls = list(self._pending.values())
         if cancel_futures:
-            for flight in flights:
-                flight.cancel()
+            for call in calls:
+                call.cancel()
         try:
             self._engine.shutdown(wait=wait)
         except KeyboardInterrupt:
@@ -129,10 +129,10 @@ class Executor(concurrent.futures.Executor):
         self._check_open()
         # Everything that can be refused comes first, so that bad input starts nothing.
         prepared = [self._prepare(fn, args, kwargs, resources) for args, kwargs in calls]
-        new: list[Flight] = []
+        new: list[PendingCall] = []
         with self._lock:
             self._check_open()
-            futures = [item if isinstance(item, Future) else self._board(item, new) for item in prepared]
+            futures = [item if isinstance(item, Future) else self._join(item, new) for item in prepared]
             if new:
                 self._engine.launch(new)
         return futures
@@ -171,19 +171,19 @@ class Executor(concurrent.futures.Executor):
             defaults={**defaults, "cache.filesystem.directory": PickleFileCache().directory},
         )
 
-    def _board(self, task: Task, new: list[Flight]) -> Future[Any]:
-        """Join the flight of an equal call, or add one to ``new``."""
+    def _join(self, task: Task, new: list[PendingCall]) -> Future[Any]:
+        """Join an equal call that is pending, or add this one to ``new``."""
         path = self._cache.path(task.key)
-        while path not in self._flights or (future := self._flights[path].join()) is None:
-            self._flights[path] = Flight(task, self._forget)
-            new.append(self._flights[path])
+        while path not in self._pending or (future := self._pending[path].join()) is None:
+            self._pending[path] = PendingCall(task, self._forget)
+            new.append(self._pending[path])
         return future
 
-    def _forget(self, flight: Flight) -> None:
-        path = self._cache.path(flight.task.key)
+    def _forget(self, call: PendingCall) -> None:
+        path = self._cache.path(call.task.key)
         with self._lock:
-            if self._flights.get(path) is flight:
-                del self._flights[path]
+            if self._pending.get(path) is call:
+                del self._pending[path]
 
     def _check_open(self) -> None:
         if self._closed:

@@ -15,7 +15,7 @@ from multiprocessing.connection import Connection
 
 from i6_serialization.errors import ArgumentError
 from i6_serialization.run.errors import IgnoredResourceWarning
-from i6_serialization.run.flight import Flight
+from i6_serialization.run.pending_call import PendingCall
 from i6_serialization.run.resources import THREAD_VARIABLES, Resources
 from i6_serialization.run.task import Outcome, run_task
 
@@ -89,9 +89,9 @@ class LocalEngine:
             message = f"engine='local' cannot honour {', '.join(ignored)} in resource_dict; calls run regardless."
             warnings.warn(message, IgnoredResourceWarning, stacklevel=4)
 
-    def launch(self, flights: list[Flight]) -> None:
-        for flight in flights:
-            self._threads.submit(self._run, flight)
+    def launch(self, calls: list[PendingCall]) -> None:
+        for call in calls:
+            self._threads.submit(self._run, call)
 
     def shutdown(self, *, wait: bool) -> None:
         if wait:
@@ -105,26 +105,26 @@ class LocalEngine:
         for worker in list(self._workers.values()):
             worker.kill()
 
-    def _run(self, flight: Flight) -> None:
-        if not flight.start():
+    def _run(self, call: PendingCall) -> None:
+        if not call.start():
             return
         try:
             # Asked twice: an interrupt cannot kill a worker that is just being started.
-            worker = None if self._interrupted else self._worker_for(flight.task.resources)
+            worker = None if self._interrupted else self._worker_for(call.task.resources)
             if worker is None or self._interrupted:
-                return flight.fail("the executor was interrupted.")
+                return call.fail("the executor was interrupted.")
             try:
-                worker.connection.send(flight.task)
+                worker.connection.send(call.task)
                 outcome = self._receive(worker)
             except (EOFError, ConnectionError):
                 self._workers.pop(threading.get_ident()).close()
-                return flight.fail(_describe_exit(worker.process.exitcode))
+                return call.fail(_describe_exit(worker.process.exitcode))
         except Exception as error:
-            return flight.fail(f"cannot run a worker process: {error}", error)
+            return call.fail(f"cannot run a worker process: {error}", error)
         if outcome.changed and outcome.key is None:  # the worker's modules are out of date, as after a reload
             self._workers.pop(threading.get_ident()).close()
-            return self._run(flight)
-        flight.finish(outcome)
+            return self._run(call)
+        call.finish(outcome)
 
     @staticmethod
     def _receive(worker: _Worker) -> Outcome:

@@ -21,10 +21,10 @@ from i6_serialization import (
     moved_from,
     serialize_cls,
 )
-from i6_serialization.analysis.capture import Capture
-from i6_serialization.analysis.lock_reader import parse_lock, read_lock
-from i6_serialization.analysis.lock_writer import MAX_BYTES, lock_text, write_lock
-from i6_serialization.analysis.report import Report
+from i6_serialization.analysis.comparison.report import Report
+from i6_serialization.analysis.lock.reader import parse_lock, read_lock
+from i6_serialization.analysis.lock.writer import MAX_BYTES, lock_text, write_lock
+from i6_serialization.analysis.parts.capture import Capture
 from tests.analysis import sample
 from tests.analysis.values import Recorded, nested, shared_dag, values
 

@@ -5,7 +5,7 @@ import enum
 import types
 
 from i6_serialization import to_python
-from i6_serialization.hashing.state import members
+from i6_serialization.values.sisyphus_state import members
 from tests.support import execute
 
 

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from benchmarks import workloads
 from i6_serialization import LimitError, SerializationError, to_python
-from i6_serialization.emit.describe import MAX_DEPTH
+from i6_serialization.emit.passes.describe import MAX_DEPTH
 from tests.emit import models
 from tests.emit.comparing import assert_same_graph, round_trip
 from tests.hashing.values import nested

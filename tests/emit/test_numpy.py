@@ -1,7 +1,7 @@
 import pytest
 
 from i6_serialization import LimitError, to_python
-from i6_serialization.emit.arrays import MAX_ELEMENTS
+from i6_serialization.emit.rules.arrays import MAX_ELEMENTS
 from tests.emit.comparing import round_trip
 
 np = pytest.importorskip("numpy")

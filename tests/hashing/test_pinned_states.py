@@ -21,7 +21,7 @@ import pytest
 
 from i6_serialization import Assign, content_hash, short_hash
 from i6_serialization.hashing.content import key_hash
-from i6_serialization.hashing.portable import _RULES as KINDS
+from i6_serialization.values.kind import _RULES as KINDS
 
 #: By class path: the hash under `Assign`, and the starts of the content hash and of the cache key.
 PINNED = json.loads(pathlib.Path(__file__).with_suffix(".json").read_text())

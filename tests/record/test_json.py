@@ -33,7 +33,7 @@ from i6_serialization import (
     serialize,
     short_hash,
 )
-from i6_serialization.record.json_limits import MAX_DEPTH
+from i6_serialization.record.json_format.limits import MAX_DEPTH
 from tests.record import classes
 from tests.record.classes import Doubled, Encoder, Holder, Mode, Odd, Pair, Plain
 from tests.support import run_code

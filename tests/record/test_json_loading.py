@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from i6_serialization import ArgumentError, JsonError, LimitError, NotAllowedError, json_loads, serialize
-from i6_serialization.record.json_decode import _TAGS
+from i6_serialization.record.json_format.decode import _TAGS
 from tests.record.classes import Plain
 from tests.record.test_json import ALLOW, SAMPLE
 from tests.support import write_files

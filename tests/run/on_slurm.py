@@ -9,7 +9,7 @@ import sys
 import pytest
 
 from i6_serialization import ArgumentError, Executor, JobFailedError
-from i6_serialization.run.slurm_commands import read_array_limit
+from i6_serialization.run.slurm.commands import read_array_limit
 from tests.run.support import marked, started, surroundings, wait_until
 from tests.support import environment, run_python, write_files
 

@@ -4,7 +4,7 @@ import pytest
 
 from i6_serialization import ArgumentError
 from i6_serialization.run.resources import read_resources
-from i6_serialization.run.slurm_commands import array_limit
+from i6_serialization.run.slurm.commands import array_limit
 
 
 @pytest.mark.parametrize(

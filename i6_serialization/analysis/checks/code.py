@@ -8,9 +8,9 @@ import types
 from collections.abc import Collection, Iterator, Sequence
 from typing import Any
 
-from i6_serialization.analysis.checks.drafts import draft_of
 from i6_serialization.analysis.checks.imports import Importer, missing_package
-from i6_serialization.analysis.checks.kinds import is_a, is_returnn_config
+from i6_serialization.analysis.checks.known_classes import is_a, is_returnn_config
+from i6_serialization.analysis.checks.placeholders import draft_of
 from i6_serialization.analysis.checks.problems import Place, Problem, suggestion
 from i6_serialization.analysis.checks.script import Script
 from i6_serialization.analysis.checks.serializers import Serializers, name_collisions

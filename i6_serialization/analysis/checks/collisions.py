@@ -6,13 +6,13 @@ import types
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
-from i6_serialization.analysis.anatomy import has_own_hash
 from i6_serialization.analysis.checks.hashed import Hashed
-from i6_serialization.analysis.checks.kinds import is_a
+from i6_serialization.analysis.checks.known_classes import is_a
 from i6_serialization.analysis.checks.problems import Place, Problem
-from i6_serialization.hashing.portable import class_path
+from i6_serialization.analysis.parts.inspector import has_own_hash
 from i6_serialization.hashing.protocol import hashed_value_getter
-from i6_serialization.hashing.steering import old_name
+from i6_serialization.values.fields import old_name
+from i6_serialization.values.kind import class_path
 
 
 class Lookalike(NamedTuple):

@@ -7,16 +7,16 @@ import sys
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
-from i6_serialization.analysis.anatomy import Anatomy, has_own_hash, hash_method
 from i6_serialization.analysis.checks.problems import Place, Problem
-from i6_serialization.analysis.jobs import job_level
+from i6_serialization.analysis.parts.inspector import Inspector, has_own_hash, hash_method
+from i6_serialization.analysis.parts.jobs import job_level
+from i6_serialization.analysis.parts.steps import Part, part, users_value
 from i6_serialization.analysis.snapshot import Role
-from i6_serialization.analysis.steps import Part, part, users_value
 from i6_serialization.delayed import binding
-from i6_serialization.delayed.inputs import is_job, is_path
 from i6_serialization.errors import SerializationError
-from i6_serialization.hashing.torch_modules import is_module
-from i6_serialization.hashing.view import View
+from i6_serialization.hashing.assign_view import View
+from i6_serialization.values.contents import is_job, is_path
+from i6_serialization.values.pytorch.modules import is_module
 
 _PLAIN = frozenset({int, float, bool, complex, type(None)})
 
@@ -49,11 +49,11 @@ class _Pending(NamedTuple):
         ][::-1]
 
 
-def hashed_values(root: Any, place: Place, anatomy: Anatomy, failures: list[Problem]) -> Iterator[Hashed]:
+def hashed_values(root: Any, place: Place, inspector: Inspector, failures: list[Problem]) -> Iterator[Hashed]:
     """Yield each hashed value once. Those that have no hash are added to ``failures``."""
     pending = [_Pending(root, place)]
     if is_job(root):
-        pending = pending[0].below(job_level(root, anatomy).parts, _is_sisyphus(sys.modules["sisyphus"].gs.SIS_HASH))
+        pending = pending[0].below(job_level(root, inspector).parts, _is_sisyphus(sys.modules["sisyphus"].gs.SIS_HASH))
     seen: dict[tuple[int, bool, bool], Any] = {}
     while pending:
         obj, where, by_sisyphus, is_sure = entry = pending.pop()
@@ -66,7 +66,7 @@ def hashed_values(root: Any, place: Place, anatomy: Anatomy, failures: list[Prob
         if isinstance(value, str | enum.Enum) or (is_module(value) and not is_viewed and not has_own_hash(value)):
             continue
         try:
-            pending += entry.below(_parts(obj, anatomy), _hands_to_sisyphus(obj, by_sisyphus))
+            pending += entry.below(_parts(obj, inspector), _hands_to_sisyphus(obj, by_sisyphus))
         except Exception as error:  # users' and upstream's `_sis_hash` raise all kinds
             failures += [unhashable(error, where)] if is_sure else []
 
@@ -79,8 +79,8 @@ def unhashable(error: Exception, place: Place) -> Problem:
     return place.problem("unhashable", f"hashing this fails ({reason}); correct it, or wrap it in HashAs(value, key).")
 
 
-def _parts(obj: Any, anatomy: Anatomy) -> list[Part]:
-    parts = list(anatomy.hashed_level(obj).parts)
+def _parts(obj: Any, inspector: Inspector) -> list[Part]:
+    parts = list(inspector.hashed_level(obj).parts)
     if isinstance(obj, dict):
         parts += [part(".keys()", key) for key in obj if type(key) is not str or "/" in key]
     elif isinstance(obj, binding.DelayedAdd):  # in `folder + "/a/b"`, that is no absolute path

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from attrs import frozen
 
-from i6_serialization.analysis.steps import item_step
+from i6_serialization.analysis.parts.steps import item_step
 from i6_serialization.errors import ArgumentError, shortened_path
 
 #: Users silence problems by these names, so none may change. docs/check.md explains each.

@@ -12,7 +12,7 @@ import warnings
 from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
-from i6_serialization.analysis.checks.drafts import UNKNOWN
+from i6_serialization.analysis.checks.placeholders import UNKNOWN
 from i6_serialization.source.scopes import bound_name
 
 _PREDEFINED = frozenset({"config", "__file__", "__name__", "__builtins__", *vars(builtins)})

@@ -8,13 +8,13 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Any
 
 from i6_serialization.analysis.checks.imports import Found, Importer
-from i6_serialization.analysis.checks.kinds import has_standard_text, is_a
+from i6_serialization.analysis.checks.known_classes import has_standard_text, is_a
 from i6_serialization.analysis.checks.problems import Place, Problem
 from i6_serialization.analysis.checks.signatures import argument_problems
 from i6_serialization.analysis.checks.written import Written
-from i6_serialization.emit.serializers import import_form
-from i6_serialization.hashing.steering import old_name
+from i6_serialization.emit.rules.serializers import import_form
 from i6_serialization.objects.base import readable
+from i6_serialization.values.fields import old_name
 
 # What RETURNN, or its small PyTorch-only fork, passes to the functions of these names.
 _HOOK_ARGUMENTS = {

@@ -7,10 +7,11 @@ import types
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
-from i6_serialization.analysis.checks.kinds import is_collection, is_serializer, unwrapped
+from i6_serialization.analysis.checks.known_classes import is_collection, is_serializer
 from i6_serialization.analysis.checks.problems import Place, Problem
 from i6_serialization.hashing.protocol import NotHashed
 from i6_serialization.returnn.code import flattened_source, leaves
+from i6_serialization.values.markers import unwrapped
 
 _PASTED = (str, type, types.FunctionType)
 

@@ -11,18 +11,19 @@ import warnings
 from collections.abc import Iterator
 from typing import Any
 
-from i6_serialization.analysis.anatomy import has_own_hash
 from i6_serialization.analysis.checks.hashed import Hashed
-from i6_serialization.analysis.checks.kinds import is_a, is_tensor
+from i6_serialization.analysis.checks.known_classes import is_a, is_tensor
 from i6_serialization.analysis.checks.problems import Place, Problem
+from i6_serialization.analysis.parts.inspector import has_own_hash
 from i6_serialization.errors import WeightsWarning
 from i6_serialization.hashing.encode import sis_hash_helper
+from i6_serialization.hashing.hashed_as import HashedAs
 from i6_serialization.hashing.parts import state_parts
-from i6_serialization.hashing.protocol import HashedAs, NotHashed
-from i6_serialization.hashing.steering import old_name
-from i6_serialization.hashing.torch_modules import construction_of, is_module
+from i6_serialization.hashing.protocol import NotHashed
 from i6_serialization.source.homes import import_path
 from i6_serialization.source.variables import closure_of
+from i6_serialization.values.fields import old_name
+from i6_serialization.values.pytorch.modules import construction_of, is_module
 
 # A folder and more, or a file with an extension. The system's own folders are the same on every machine.
 _ABSOLUTE_PATH = re.compile(

@@ -11,13 +11,13 @@ from typing import Any, NamedTuple
 
 import attrs
 
-from i6_serialization.analysis.checks.kinds import is_a, is_collection, is_returnn_config, is_serializer
+from i6_serialization.analysis.checks.known_classes import is_a, is_collection, is_returnn_config, is_serializer
 from i6_serialization.analysis.checks.problems import Place
-from i6_serialization.analysis.steps import attribute_step
+from i6_serialization.analysis.parts.steps import attribute_step
 from i6_serialization.delayed.binding import DelayedBase
-from i6_serialization.delayed.inputs import is_job, is_path
 from i6_serialization.delayed.steering import Wrapper
 from i6_serialization.record.record import record_of
+from i6_serialization.values.contents import is_job, is_path
 
 _WITHOUT_PARTS = (int, float, complex, bytes, type(None), enum.Enum, types.ModuleType)
 

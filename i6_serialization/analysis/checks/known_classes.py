@@ -1,0 +1,50 @@
+"""Recognises our classes and upstream's alike, without importing either."""
+
+from __future__ import annotations
+
+import sys
+import types
+from typing import Any
+
+_HOMES = ("i6_serialization.", "i6_core.", "i6_experiments.common.setups.")
+
+
+def is_a(value: Any, class_name: str) -> bool:
+    """Tell whether ``value`` is an instance of our class of that name, or of upstream's."""
+    return any(cls.__name__ == class_name and is_standard(cls) for cls in type(value).__mro__)
+
+
+def is_standard(definition: Any) -> bool:
+    """Tell whether a class or function is ours or upstream's, rather than a user's."""
+    return str(definition.__module__).startswith(_HOMES)
+
+
+def has_standard_text(serializer: Any) -> bool:
+    """Tell whether no subclass has changed what the object writes."""
+    own = [cls for cls in type(serializer).__mro__ if not is_standard(cls)]
+    overridden = (vars(cls) for cls in own if not cls.__module__.startswith(("sisyphus.", "builtins")))
+    return not any("get" in names or "TEMPLATE" in names for names in (vars(serializer), *overridden))
+
+
+def is_returnn_config(value: Any) -> bool:
+    """Tell whether ``value`` is a `ReturnnConfig`."""
+    return is_a(value, "ReturnnConfig")
+
+
+def is_collection(value: Any) -> bool:
+    """Tell whether ``value`` is a collection of serializer objects."""
+    return is_a(value, "Collection") or (_is_instance(value) and "serializer_objects" in getattr(value, "__dict__", ()))
+
+
+def is_serializer(value: Any) -> bool:
+    """Tell whether ``value`` is a serializer object."""
+    return hasattr(type(value), "use_for_hash") or is_a(value, "SerializerObject")
+
+
+def is_tensor(value: Any) -> bool:
+    """Tell whether ``value`` is a torch tensor."""
+    return "torch" in sys.modules and isinstance(value, sys.modules["torch"].Tensor)
+
+
+def _is_instance(value: Any) -> bool:
+    return not isinstance(value, type | types.ModuleType)

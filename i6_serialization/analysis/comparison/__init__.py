@@ -1,0 +1,1 @@
+"""Compares two snapshots, and reports what differs."""

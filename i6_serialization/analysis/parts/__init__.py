@@ -1,0 +1,1 @@
+"""Takes configs and jobs apart, into the parts that are hashed and those that are not."""

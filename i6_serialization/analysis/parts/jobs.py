@@ -1,0 +1,87 @@
+"""The arguments that make a Sisyphus job's id, and the jobs of a graph."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import inspect
+import os
+from collections.abc import Iterator
+from typing import Any
+
+from i6_serialization.analysis.parts.hash_calls import hashed_during
+from i6_serialization.analysis.parts.inspector import Inspector
+from i6_serialization.analysis.parts.steps import Level, Part, attribute_step, part
+from i6_serialization.analysis.snapshot import Role
+from i6_serialization.hashing.encode import shorten
+from i6_serialization.values.contents import is_job
+
+
+def is_graph(obj: Any) -> bool:
+    """Tell whether ``obj`` is a graph, such as ``tk.sis_graph``."""
+    return hasattr(type(obj), "add_target") and hasattr(type(obj), "for_all_nodes")
+
+
+def job_level(job: Any, inspector: Inspector) -> Level:
+    """Take a job apart into its arguments. Which of them are hashed is known only if they give its id again."""
+    module, name, digest = job._sis_id().partition(f"{type(job).__name__}.")
+    label = module + name.removesuffix(".")
+    arguments: dict[str, Any] = getattr(job, "_sis_kwargs", {})
+    for attempt in _as_given(job, arguments):
+        with contextlib.suppress(Exception):  # `hash` is the user's code, and was not written to run twice
+            result, calls = hashed_during(functools.partial(type(job).hash, attempt))
+            for value, encoding in reversed(calls if result == digest else []):
+                if shorten(encoding) in digest and inspector.encodes_to(value, encoding):
+                    return Level("object", label, _argument_parts(job, value, arguments))
+    return Level("object", label, [part(attribute_step(key), value, Role.UNSURE) for key, value in arguments.items()])
+
+
+def _as_given(job: Any, arguments: dict[str, Any]) -> Iterator[dict[str, Any]]:
+    yield dict(arguments)
+    # The job keeps the very dict that its `hash` may have deleted entries from.
+    parameters = list(inspect.signature(type(job).__init__).parameters)[1:]
+    if any(name not in arguments for name in parameters):
+        yield dict.fromkeys(parameters) | arguments
+
+
+def _argument_parts(job: Any, hashed: Any, arguments: dict[str, Any]) -> list[Part]:
+    parts = []
+    version = getattr(job, "__sis_version__", None)
+    if version is not None and type(hashed) is tuple and len(hashed) == 2 and hashed[1] is version:
+        hashed, parts = hashed[0], [part(".__sis_version__", version)]
+    if type(hashed) is not dict:
+        return [*parts, part(".hash()", hashed)]
+    parts += [part(attribute_step(key), value) for key, value in hashed.items()]
+    return parts + [part(attribute_step(k), value, Role.UNHASHED) for k, value in arguments.items() if k not in hashed]
+
+
+def graph_jobs(graph: Any) -> list[tuple[Any, list[str]]]:
+    """Return the jobs that the registered outputs need, each with its aliases and output names.
+
+    Unlike ``graph.jobs()``, this does not depend on what has finished in the work folder.
+    """
+    jobs: dict[str, tuple[Any, set[str]]] = {}
+    pending = []
+
+    def names_of(job: Any) -> set[str]:
+        if job._sis_id() not in jobs:
+            jobs[job._sis_id()] = job, _prefixed("alias", job, job.get_aliases() or ())
+            pending.append(job)
+        return jobs[job._sis_id()][1]
+
+    for target in graph.targets:
+        # A report needs many jobs, and names none of them.
+        names = [target.name] if len(target.required_full_list) == 1 and target.name else []
+        for path in target.required_full_list:
+            if is_job(path.creator):
+                names_of(path.creator).update(_prefixed("output", path.creator, names))
+    while pending:
+        for path in pending.pop()._sis_inputs:
+            if is_job(path.creator):
+                names_of(path.creator)
+    return [(job, sorted(names)) for _, (job, names) in sorted(jobs.items())]
+
+
+def _prefixed(kind: str, job: Any, names: Any) -> set[str]:
+    prefixes = getattr(job, "_sis_alias_prefixes", None) or [""]
+    return {f"{kind} {os.path.join(prefix, str(name))!r}" for prefix in prefixes for name in names}

@@ -1,0 +1,1 @@
+"""The passes that turn forms into statements."""

@@ -1,0 +1,1 @@
+"""The form in which each type of value is written."""

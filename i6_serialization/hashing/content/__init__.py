@@ -1,0 +1,91 @@
+"""The content hash: data by its values, functions and classes by their logic."""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from types import FunctionType
+from typing import Any
+
+from i6_serialization.hashing.content.digest import lasting_digest, quick_digest
+from i6_serialization.hashing.content.graph import IN_LOGIC, Node, SameAs, digest_of
+from i6_serialization.hashing.content.rules import new_rules
+
+
+def content_hash(obj: Any) -> str:
+    """Return 64 hex digits that follow what ``obj`` holds and does, in every process and Python version.
+
+    Arrays and tensors count by their data. A function counts by its logic and by the helpers, classes, globals,
+    defaults and closed-over values that it reaches in your own code; installed packages count by name.
+    Comments, docstrings, annotations, layout and the names of local variables do not count.
+
+    >>> def scaler(factor):
+    ...     return lambda x: factor * x
+    >>> content_hash(scaler(2)) == content_hash(scaler(2)), content_hash(scaler(2)) == content_hash(scaler(2.0))
+    (True, False)
+    """
+    return digest_of(obj, new_rules(for_cache=False), lasting_digest)
+
+
+def key_hash(obj: Any) -> str:
+    """Like `content_hash`, but for the cache, where a miss is cheap and anything that may reach a result counts.
+
+    The order of a dict and the name of a function count. A function without source counts by its bytecode.
+    """
+    return digest_of(obj, new_rules(for_cache=True), quick_digest)
+
+
+def logic_parts(func: Any) -> dict[str, str]:
+    """Name ``func`` and each helper, class, global and closed-over value that it reaches, with its digest.
+
+    A digest covers its part alone, so comparing two results names what was edited.
+    """
+    return _Splitter(getattr(func, "__module__", None)).parts_of(func)
+
+
+class _Splitter:
+    """Hashes the user's functions and classes one at a time, each with the others as mere names."""
+
+    def __init__(self, home: str | None) -> None:
+        self._home = home
+        self._rules = new_rules(for_cache=True)
+        self._queue: list[tuple[str, Node]] = []
+        self._names: dict[int, tuple[str, Any]] = {}  # with the object, which keeps its id unique
+        self._counts: Counter[str] = Counter()
+        self._parts: dict[str, str] = {}
+
+    def parts_of(self, func: Any) -> dict[str, str]:
+        whole = self._digest(func)
+        if id(func) not in self._names and whole != self._digest(getattr(func, "__wrapped__", None)):
+            self._parts[f"{getattr(func, '__name__', type(func).__name__)} (state)"] = whole
+        for name, node in self._queue:
+            self._parts[name] = ""  # a function comes before its values
+            own = list(node.values)
+            for position, value_name in enumerate(node.names):
+                if value_name and not callable(value := own[position]) and not hasattr(value, "__spec__"):
+                    own[position] = None
+                    digest = self._digest(value)
+                    if self._parts.setdefault(value_name, digest) != digest:
+                        self._parts[f"{value_name} in {name}"] = digest
+            self._parts[name] = self._digest([node.labels, *own])
+        return self._parts
+
+    def _digest(self, value: Any) -> str:
+        return digest_of([value], defaultdict(lambda: self._describe_alone), quick_digest, IN_LOGIC)
+
+    def _describe_alone(self, value: Any, context: int) -> Node | SameAs:
+        if id(value) not in self._names:
+            node = self._rules[type(value)](value, context)
+            if not (isinstance(node, Node) and node.kind in ("function", "class")):
+                return node
+            self._names[id(value)] = self._new_name(value), value
+            self._queue.append((self._names[id(value)][0], node))
+        return Node("part", [self._names[id(value)][0]])
+
+    def _new_name(self, definition: Any) -> str:
+        name, module = definition.__qualname__.replace(".<locals>", ""), definition.__module__
+        if isinstance(definition, FunctionType) and "__wrapped__" in vars(definition):
+            name = f"{definition.__code__.co_name} around {name}"
+        if module != self._home:
+            name = f"{module}.{name}"
+        self._counts[name] += 1
+        return name if self._counts[name] == 1 else f"{name} ({self._counts[name]})"

@@ -1,0 +1,116 @@
+"""Classes as `content_hash` sees them: by their live members, so no source of the class is needed.
+
+Stored hashes rest on every line. What Python or a library adds to a class differs between versions, and is left out.
+"""
+
+from __future__ import annotations
+
+import dataclasses
+import enum
+import functools
+import operator
+from types import GetSetDescriptorType, MemberDescriptorType
+from typing import Any
+
+from i6_serialization.hashing.content.graph import IN_LIBRARY, IN_LOGIC, Node, SameAs
+from i6_serialization.hashing.content.libraries import is_library, library_path, module_globals
+from i6_serialization.hashing.steering import steered_sis_hash
+from i6_serialization.source.classes import functions_behind, is_generated
+from i6_serialization.source.homes import import_path
+from i6_serialization.values.fields import old_name
+from i6_serialization.values.kind import class_path
+from i6_serialization.values.markers import HOOK, stood_in_for
+
+_BOOKKEEPING = frozenset(
+    {"_abc_impl", "_is_protocol", "_is_runtime_protocol", "_generate_next_value_", "_new_member_", "_value_repr_"}
+)
+_dataclass_options = operator.attrgetter("init", "repr", "eq", "order", "unsafe_hash", "frozen")
+_field_options = operator.attrgetter("init", "repr", "compare", "hash", "kw_only")
+_attrs_options = operator.attrgetter("default", "converter", "validator", "init", "eq", "kw_only", "metadata")
+
+_MAX_TEMPLATES = 1024
+_templates: dict[type, tuple[tuple[Any, ...], Node | None]] = {}
+
+
+def class_node(cls: type) -> Node | SameAs:
+    """Describe a class by its name if a library offers it, and else by its bases and live members."""
+    members = vars(cls)
+    if HOOK in members and (originals := stood_in_for(cls)):
+        return SameAs(originals[0])
+    # Sorting the members out is slow, so it is kept for as long as the class holds the very same objects.
+    identity = (*members, *members.values(), *cls.__bases__)
+    known_identity, template = _templates.get(cls, ((), None))
+    if template is None or len(identity) != len(known_identity) or not all(map(operator.is_, identity, known_identity)):
+        template = _describe(cls)
+        if len(_templates) >= _MAX_TEMPLATES:
+            _templates.clear()
+        _templates[cls] = identity, template
+    return Node(template.kind, list(template.values), template.context, template.labels)
+
+
+def _describe(cls: type) -> Node:
+    if path := library_path(cls):
+        return Node("import", [path])
+    # A local class goes without the function around it, which cloudpickle forgets.
+    module = "__main__" if cls.__module__ == "__mp_main__" else cls.__module__
+    path = class_path(cls) if old_name(cls) or import_path(cls) else f"{module}.{cls.__name__}"
+    members: dict[str, Any] = {"<path>": path}
+    for position, base in enumerate(cls.__bases__):
+        if base is not object:
+            members[f"<base {position}>"] = base
+    if type(cls) is not type and not library_path(type(cls)):
+        members["<metaclass>"] = type(cls)
+    is_enum, is_namedtuple = issubclass(cls, enum.Enum), issubclass(cls, tuple) and hasattr(cls, "_fields")
+    fields = getattr(cls, "__members__" if is_enum else "_fields", ()) if is_enum or is_namedtuple else ()
+    dataclass_fields = vars(cls).get("__dataclass_fields__", ())
+    for name, member in vars(cls).items():
+        if name in fields or name in _BOOKKEEPING or member is steered_sis_hash:
+            continue
+        if name in dataclass_fields and member is dataclass_fields[name].default:
+            continue
+        if hasattr(type(member), "__get__") and stood_in_for(member) == ():
+            continue
+        is_special = name[0] == name[-1] == "_" and (is_enum or name.startswith("__"))
+        if hasattr(type(member), "__get__") and (functions := functions_behind(member)):
+            if not is_generated(functions[0], cls):
+                members[name] = member
+        elif is_special:
+            if not is_enum and _is_method_like(member):
+                members[name] = member
+        elif not isinstance(member, MemberDescriptorType | GetSetDescriptorType):
+            members[name] = member
+    labels = sorted(members)
+    context = IN_LIBRARY if is_library(module_globals(module)) else IN_LOGIC
+    return Node("class", [*(members[label] for label in labels), *_fields(cls)], context, labels)
+
+
+def _is_method_like(member: Any) -> bool:
+    """Tell a special method such as ``__call__ = staticmethod(abs)`` from what Python notes in a class."""
+    return isinstance(member, functools.partialmethod | property) or (callable(member) and not isinstance(member, type))
+
+
+def _fields(cls: Any) -> list[Any]:
+    """Return what the generated methods of an enum, dataclass or attrs class were made from."""
+    if issubclass(cls, enum.Enum):
+        return [part for name, member in cls.__members__.items() for part in (name, member._value_)]
+    own = vars(cls)
+    if "__dataclass_fields__" not in own and "__attrs_attrs__" not in own:
+        return []
+    left_out = {*getattr(cls, "__added_later__", ()), *getattr(cls, "__unhashed_fields__", ())}
+    if "__attrs_attrs__" in own:
+        fields = [field for field in cls.__attrs_attrs__ if field.name not in left_out]
+        return [[field.name, *_attrs_options(field)] for field in fields]
+    parts: list[Any] = [_flags(_dataclass_options(cls.__dataclass_params__))]
+    for name, field in cls.__dataclass_fields__.items():
+        if name not in left_out:
+            default = field.default_factory if field.default is dataclasses.MISSING else field.default
+            given = "factory" if default is field.default_factory else "default"
+            parts.append(f"{name} {field._field_type.name} {_flags(_field_options(field))} {given}")
+            parts.append("<none>" if default is dataclasses.MISSING else default)
+            if field.metadata:
+                parts.append(field.metadata)
+    return parts
+
+
+def _flags(options: tuple[Any, ...]) -> str:
+    return "".join("1" if option is True else "0" if option is False else "-" for option in options)

@@ -1,0 +1,204 @@
+"""Any value as `content_hash` sees it. Stored hashes rest on every line."""
+
+from __future__ import annotations
+
+import enum
+import functools
+from hashlib import sha256
+from types import FunctionType, MethodType, ModuleType
+from typing import Any, NamedTuple
+
+from i6_serialization.errors import UnstableHashError
+from i6_serialization.hashing.content.classes import class_node
+from i6_serialization.hashing.content.digest import lasting_digest
+from i6_serialization.hashing.content.functions import function_node, module_node
+from i6_serialization.hashing.content.graph import GAP, IN_DATA, IN_LIBRARY, Node, Rule, SameAs, digest_of
+from i6_serialization.hashing.content.libraries import is_library, is_library_class, library_path, module_globals
+from i6_serialization.hashing.content.runtime_objects import is_logger, is_plumbing, plumbing_node
+from i6_serialization.hashing.left_out import steer
+from i6_serialization.hashing.protocol import NotHashed
+from i6_serialization.values.kind import class_path, has_state, instance_attributes, state_of
+from i6_serialization.values.markers import HOOK, has_hook
+from i6_serialization.values.plain import ONLY_STR
+from i6_serialization.values.sisyphus_state import state_is_instance_dict
+
+_PICKLE_HOOKS = ("__reduce__", "__reduce_ex__", "__setstate__")
+_COPIED_BY_WRAPS = frozenset({"__annotate__", "__annotations__", "__doc__", "__type_params__"})
+
+
+class _Entry(NamedTuple):
+    key: Any
+    value: Any
+
+
+def _dict(mapping: dict[Any, Any], context: int, *, ordered: bool = False) -> Node:
+    if not ONLY_STR.issuperset(map(type, mapping)):
+        mapping = {key: value for key, value in mapping.items() if not isinstance(value, NotHashed)}
+        if not ONLY_STR.issuperset(map(type, mapping)):
+            return Node("entries" if ordered else "mapping", list(map(_Entry._make, mapping.items())), context)
+    labels = list(mapping) if ordered else sorted(mapping)
+    return Node("dict", list(map(mapping.__getitem__, labels)), context, labels)
+
+
+def _ordered_dict(mapping: dict[Any, Any], context: int) -> Node:
+    if ONLY_STR.issuperset(map(type, mapping)):
+        return Node("dict", [*mapping.values()], context, [*mapping])
+    return _dict(mapping, context, ordered=True)
+
+
+def _instance(cls: type, state: Any, context: int) -> Node:
+    if type(state) is not dict or not ONLY_STR.issuperset(map(type, state)):
+        return Node("object with state", [cls, state], context)
+    labels = sorted(state.keys() - _COPIED_BY_WRAPS if "__wrapped__" in state else state)
+    return Node("object", [*map(state.__getitem__, labels), cls], context, labels)
+
+
+def _partial(call: functools.partial[Any], context: int) -> Node:
+    state = {**vars(call), "func": call.func, "args": call.args, "keywords": _dict(call.keywords, context)}
+    return _instance(functools.partial, state, context)
+
+
+def _method(method: MethodType, context: int) -> Node:
+    owner, function = method.__self__, method.__func__
+    if has_hook(type(owner)) and is_library(getattr(function, "__globals__", {})):  # its code is ours to change
+        return Node("method", [owner, function.__name__], context)
+    return Node("method", [owner, function], context)
+
+
+def _holder(kind: str, *attributes: str) -> Rule:
+    return lambda obj, context: Node(kind, [getattr(obj, name) for name in attributes], context)
+
+
+_RULES: dict[type, Rule] = {
+    _Entry: _holder("entry", "key", "value"),
+    MethodType: _method,
+    Node: lambda node, _: node,
+    bytearray: lambda data, _: Node("bytearray", [sha256(data).hexdigest()]),
+    bytes: lambda data, _: Node("bytes", [sha256(data).hexdigest()]),
+    classmethod: _holder("classmethod", "__func__"),
+    complex: _holder("complex", "real", "imag"),
+    dict: _dict,
+    frozenset: lambda items, context: Node("frozenset", [*items], context),
+    functools.cached_property: _holder("cached_property", "func"),
+    functools.partial: _partial,
+    functools.singledispatchmethod: _holder("singledispatchmethod", "dispatcher"),
+    list: lambda items, context: Node("list", [*items], context),
+    property: _holder("property", "fget", "fset", "fdel"),
+    set: lambda items, context: Node("set", [*items], context),
+    staticmethod: _holder("staticmethod", "__func__"),
+    type: lambda cls, _: class_node(cls),
+    tuple: lambda items, context: Node("tuple", [*items], context),
+}
+_LASTING_RULES = _RULES | {FunctionType: lambda func, _: function_node(func, for_cache=False)}
+_CACHE_RULES = _RULES | {FunctionType: lambda func, _: function_node(func, for_cache=True), dict: _ordered_dict}
+
+
+class _Rules(dict[type, Rule]):
+    def __missing__(self, cls: type) -> Rule:
+        rule = self[cls] = _rule_for(cls, hasattr(cls, "_sis_hash"))
+        return rule
+
+
+def new_rules(*, for_cache: bool) -> dict[type, Rule]:
+    """Return a rule for every type. Each is chosen when first needed, so they serve one call of the hash."""
+    return _Rules(_CACHE_RULES if for_cache else _LASTING_RULES)
+
+
+def hashed_state(obj: Any) -> Any:
+    """Return the state of ``obj``, with the fields that its class's decorators leave out marked `NotHashed`."""
+    return state_of(obj, functools.partial(steer, same=_same))
+
+
+def _same(value: Any, default: Any) -> bool:
+    if value is default:
+        return True
+    if type(value) is not type(default):
+        return False
+    one, other = (digest_of(each, new_rules(for_cache=False), lasting_digest) for each in (value, default))
+    return one == other
+
+
+@functools.lru_cache(maxsize=1024)
+def _rule_for(cls: type, has_sis_hash: bool) -> Rule:
+    if issubclass(cls, type):
+        return _RULES[type]
+    if issubclass(cls, ModuleType):
+        return lambda module, _: module_node(module)
+    if has_hook(cls):
+        return lambda obj, context: Node("stand-in", list(getattr(obj, HOOK)), context)
+    if has_sis_hash:
+        if issubclass(cls, NotHashed):
+            return lambda _, __: GAP
+        if getattr(cls, "_sis_path", None) is True or hasattr(cls, "_sis_id"):
+            return lambda obj, _: Node("sisyphus", [obj._sis_hash()])
+        if class_path(cls) == "i6_serialization.Delayed":  # Sisyphus's too
+            return lambda delayed, _: SameAs(delayed.a)
+        if hasattr(cls, "_wraps_a_value"):
+            is_by_content = class_path(cls) == "i6_serialization.ByContent"
+            return lambda wrapper, _: SameAs(wrapper.value if is_by_content else wrapper._hashed_value())
+    if hasattr(cls, "_holds_any_value"):  # its pickled state is opaque
+        return lambda obj, context: _instance(cls, instance_attributes(obj), context)
+    if is_logger(cls):
+        return lambda obj, _: Node("logger", [])
+    if not has_sis_hash and _is_plain(cls):
+        return _plain_instance
+    if issubclass(cls, enum.Enum):
+        return lambda member, context: _instance(cls, state_of(member), context)
+    if cls.__module__ == "typing" and cls.__name__.endswith("Alias"):  # its text only names the user's classes
+        return lambda alias, context: Node("alias", [repr(alias), *getattr(alias, "__args__", ())], context)
+    if hasattr(cls, "__array__") and has_state(cls):
+        return _array
+    return _plumbing if is_plumbing(cls) else _any_instance
+
+
+def _is_plain(cls: type) -> bool:
+    """Tell whether `state_of` would just give the instance's ``__dict__``; this is the quick way there."""
+    return (
+        not any(map(is_library_class, cls.__mro__[:-1]))
+        and cls is not object
+        and state_is_instance_dict(cls)
+        and all(getattr(cls, hook, None) is getattr(object, hook, None) for hook in _PICKLE_HOOKS)
+        and not any(functools.cached_property in map(type, vars(base).values()) for base in cls.__mro__[:-1])
+    )
+
+
+def _plain_instance(obj: Any, context: int) -> Node:
+    state = obj.__dict__
+    if "__wrapped__" in state:
+        return _instance(type(obj), state, context)
+    labels = sorted(state)
+    return Node("object", [*map(state.__getitem__, labels), type(obj)], context, labels)
+
+
+def _array(array: Any, context: int) -> Node:
+    """Describe an array, tensor or frame, with what the user has noted on it, such as a unit."""
+    cls, state = type(array), state_of(array)
+    notes = {} if is_library_class(cls) else {k: v for k, v in getattr(array, "__dict__", {}).items() if k[0] != "_"}
+    if isinstance(getattr(cls, "attrs", None), property) and array.attrs:
+        notes["attrs"] = array.attrs
+    return _instance(cls, {**state, "<notes>": notes} if notes else state, context)
+
+
+def _plumbing(obj: Any, context: int) -> Node | SameAs:
+    return (context != IN_DATA and plumbing_node(obj)) or _any_instance(obj, context)
+
+
+def _any_instance(obj: Any, context: int) -> Node | SameAs:
+    cls = type(obj)
+    if not has_state(cls) and is_library(namespace := module_globals(cls.__module__)):
+        if callable(obj) and (path := library_path(obj)):
+            return Node("import", [path])
+        attributes = getattr(obj, "__dict__", {})
+        if "__wrapped__" in attributes:  # like lru_cache, which pickles by name and so would hide the function
+            settings = {name: value for name, value in attributes.items() if name[0] != "_"}
+            return Node("wrapper", [cls.__name__, attributes["__wrapped__"], settings], IN_LIBRARY)
+        # The library's own instance: os.environ, or the generator behind `from random import choice`.
+        for name, value in list(namespace.items()) if context != IN_DATA else ():
+            if value is obj:
+                return Node("library object", [cls, name])
+    try:
+        return _instance(cls, hashed_state(obj), context)
+    except UnstableHashError:
+        if context != IN_LIBRARY:
+            raise
+        return Node("opaque", [cls.__name__])

@@ -1,0 +1,1 @@
+"""The JSON form of records and of the values in them."""

@@ -1,0 +1,1 @@
+"""What an ``nn.Module`` holds: its constructor call and its weights."""
