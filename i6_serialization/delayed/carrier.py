@@ -1,3 +1,3 @@
 """Released job pickles name this function here."""
 
-from i6_serialization.delayed.job_argument import _new_parameter as _new_parameter
+from i6_serialization.delayed.parameters import _new_parameter as _new_parameter

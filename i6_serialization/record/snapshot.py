@@ -7,7 +7,8 @@ import types
 import weakref
 from typing import Any
 
-from i6_serialization.delayed.job_argument import JobArgument, needs_packing
+from i6_serialization.delayed.job_argument import JobArgument
+from i6_serialization.delayed.packing import needs_packing
 from i6_serialization.errors import LimitError, SerializationError
 from i6_serialization.record.arguments import Translatable
 from i6_serialization.record.storage import stored
