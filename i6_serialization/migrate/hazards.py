@@ -9,13 +9,10 @@ from attrs import frozen
 
 from i6_serialization.migrate.flow import Flow, callee
 from i6_serialization.migrate.recipe import Recipe, Use
+from i6_serialization.migrate.texts import Texts
 from i6_serialization.migrate.upstream import CORE, EXPERIMENTS, PACKAGE, SNIPPETS, Name
 from i6_serialization.source.scopes import bound_name
 
-_TEXT_CALLS = ("format", "format_map", "instanciate_delayed", "repr", "str", "try_get", "unparse_python")
-# Text that goes straight into one of these calls, or that one of these methods makes, is part of no hash.
-_UNHASHED_CALLS = ("NonhashedCode", "compile", "debug", "error", "exec", "info", "print", "warning", "write")
-_UNHASHED_METHODS = ("__repr__", "__str__", "_serialize", "create_files", "get", "run")
 # What upstream's classes have, and ours lack or ignore.
 _PRIVATE = {
     "CodeFromFunction": ("_code",),
@@ -46,6 +43,7 @@ def find(recipe: Recipe) -> Iterator[Hazard]:
     yield from _hashed_source(recipe, flow)
     yield from _private_attributes(uses, recipe)
     yield from _changed_classes(uses, recipe)
+    yield from _second_copies(recipe)
 
 
 def _by_position(use: Use, recipe: Recipe) -> Hazard | None:
@@ -99,38 +97,21 @@ def _is_type_hint(node: ast.AST, recipe: Recipe) -> bool:
 
 def _hashed_text(uses: list[Use], recipe: Recipe, flow: Flow) -> Iterator[Hazard]:
     """Find objects that are turned into text while the graph is built."""
-    ends = {node: end for node in recipe.scopes.around if (end := _turned_into_text(node))}
-    ends = {node: end for node, end in ends.items() if _may_be_hashed(node, recipe)}
-    anyhow = dict(flow.sources(ends.values()))
-    serialized = dict(flow.sources(end for node, end in ends.items() if callee(node) == "_serialize"))
+    texts = Texts(recipe, flow)
     for use in uses:
-        reached = serialized if use.name.ours.startswith("ReturnnConfig") else anyhow  # str() of it is no config text
-        if use.node in reached and not use.name.has_same_text:
-            reason = "is turned into text at {}; our text differs, and this one may be hashed"
-            yield Hazard(use.name, use.origin.importer, reached[use.node].lineno, reason)
-
-
-def _turned_into_text(node: ast.AST) -> ast.expr | None:
-    if isinstance(node, ast.FormattedValue) or (isinstance(node, ast.Attribute) and node.attr == "code"):
-        return node.value
-    if isinstance(node, ast.BinOp) and isinstance(node.op, ast.Mod):
-        return node.right
-    if isinstance(node, ast.Call):
-        if isinstance(node.func, ast.Attribute) and node.func.attr in ("get", "_serialize") and not node.args:
-            return node.func.value
-        is_mapped = callee(node) == "map" and node.args and getattr(node.args[0], "id", "") in _TEXT_CALLS
-        if is_mapped or callee(node) in _TEXT_CALLS:
-            return ast.copy_location(ast.Tuple([*node.args, *(each.value for each in node.keywords)]), node)
-    return None
-
-
-def _may_be_hashed(node: ast.AST, recipe: Recipe) -> bool:
-    for parent in recipe.ancestors(node):
-        if callee(parent) in _UNHASHED_CALLS or isinstance(parent, ast.Assert | ast.Raise):
-            return False
-        if isinstance(parent, ast.FunctionDef) and isinstance(recipe.parents[parent], ast.ClassDef):
-            return parent.name not in _UNHASHED_METHODS
-    return True
+        reason = "is turned into text at {}; our text differs, and this one may be hashed"
+        if use.name.is_shared:
+            continue
+        if use.name.ours.startswith("ReturnnConfig"):  # str() of a config is not the file's text
+            place = texts.written.get(use.node)
+            reason = "is turned into text at {}; our text differs, and upstream's hash changes when it is written"
+        elif use.name.has_same_text:
+            place = texts.by_repr.get(use.node)
+            reason = "is turned into text by repr() at {}; our repr differs, and this one may be hashed"
+        else:
+            place = texts.anyhow.get(use.node)
+        if place:
+            yield Hazard(use.name, use.origin.importer, place.lineno, reason)
 
 
 def _hashed_source(recipe: Recipe, flow: Flow) -> Iterator[Hazard]:
@@ -141,7 +122,7 @@ def _hashed_source(recipe: Recipe, flow: Flow) -> Iterator[Hazard]:
             copies = callee(node) in ("CodeFromFunction", "getsource")
             ends += node.args if copies else []
             ends += [each.value for each in node.keywords if copies or each.arg in ("python_prolog", "python_epilog")]
-    copied = {node: end for node, end in flow.sources(ends) if isinstance(node, ast.FunctionDef | ast.ClassDef)}
+    copied = {node: end for node, end in flow.sources(ends).items() if isinstance(node, ast.FunctionDef | ast.ClassDef)}
     edits: list[tuple[ast.AST, Name]] = [(each.statement, each.name) for each in recipe.bindings if each.name]
     edits += [(use.node, use.name) for use in recipe.uses if use.is_direct and isinstance(use.node, ast.Attribute)]
     for node, name in edits:
@@ -173,3 +154,14 @@ def _changed_classes(uses: list[Use], recipe: Recipe) -> Iterator[Hazard]:
                 if isinstance(recipe.parents[use.node], ast.ClassDef) and not use.name.is_shared:
                     reason = "has a subclass that existing objects are turned into at {}"
                     yield Hazard(use.name, use.origin.importer, node.lineno, reason, rejects_ours=True)
+
+
+def _second_copies(recipe: Recipe) -> Iterator[Hazard]:
+    """Find ``recipe.i6_core``, which Python loads apart from ``i6_core``. Its jobs accept only its own classes."""
+    for binding in recipe.bindings:
+        module = getattr(binding.statement, "module", None) or binding.alias.name
+        if module.startswith("recipe.") or module == "recipe":
+            for name in {binding.name, *(use.name for use in binding.uses if use.is_direct)}:
+                if name and (name.is_extended or name.is_shared):
+                    reason = "comes from a second copy of its package at {}; drop 'recipe.' from all such imports first"
+                    yield Hazard(name, None, binding.alias.lineno, reason)

@@ -174,3 +174,33 @@ def test_code_from_function_stays_where_it_would_begin_to_pass_a_test(tmp_path):
     changed, left = migrated(tmp_path, files)
     assert list(changed) == ["same.py"]
     assert left["other.py", "CodeFromFunction"] == "fails the test at helper.py:2, and ours would pass it"
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "from recipe.i6_core.returnn import ReturnnConfig, ReturnnTrainingJob\n",
+        "from recipe.i6_core import returnn\nreturnn.ReturnnConfig({})\n",
+        "import recipe.i6_core.returnn as returnn\nreturnn.ReturnnConfig({})\n",
+    ],
+)
+def test_a_config_of_a_second_copy_of_i6_core_stays(tmp_path, code):
+    """Ours is a subclass of `i6_core`'s, which the jobs of `recipe.i6_core` refuse."""
+    changed, left = migrated(tmp_path, {"a.py": code})
+    assert not changed and "drop 'recipe.'" in left["a.py", "ReturnnConfig"]
+
+
+def test_serialization_as_a_plain_module_of_an_old_i6_core(tmp_path):
+    files = {
+        "recipe/i6_core/__init__.py": "",
+        "recipe/i6_core/serialization.py": "from i6_core.returnn import CodeWrapper\nclass Import: ...\n",
+        "recipe/a.py": "from i6_core.serialization import Import\n",
+        "recipe/b.py": "from i6_core import serialization\nserialization.Import('a.b')\n",
+    }
+    assert migrated(tmp_path, files) == (
+        {
+            "recipe/a.py": "from i6_serialization import Import\n",
+            "recipe/b.py": "import i6_serialization as serialization\nserialization.Import('a.b')\n",
+        },
+        {},
+    )
