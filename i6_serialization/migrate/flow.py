@@ -228,11 +228,20 @@ class Flow:
                 self._values["attribute", field].append((argument, 0))
             for constructor in self._constructors(definition):
                 self._pass(call, constructor)
-        # A function among the arguments may be called with the others, as by map and partial.
-        for function in (each for argument in arguments_of(call) for each in self._called(argument)):
-            if not isinstance(function, ast.ClassDef):
-                nesting = -1 if name in ("filter", "map", "max", "min", "sorted") else 0
-                self._pass_to_all([(argument, nesting) for argument in arguments_of(call)], function)
+        if name == "partial" and call.args:
+            self._note_call(ast.Call(call.args[0], call.args[1:], call.keywords))
+        else:
+            self._note_callbacks(call)
+
+    def _note_callbacks(self, call: ast.Call) -> None:
+        """A function among the arguments may be called with the others, as by ``map``."""
+        nesting = -1 if callee(call) in ("filter", "map", "max", "min", "sorted") else 0
+        for argument in arguments_of(call):
+            for function in self._called(argument):
+                if not isinstance(function, ast.ClassDef):
+                    self._pass_to_all(
+                        [(each, nesting) for each in arguments_of(call) if each is not argument], function
+                    )
 
     def _constructors(self, cls: ast.ClassDef) -> list[FunctionNode]:
         functions = [each for each in self._definitions.get("__init__", ()) if isinstance(each, FunctionNode)]

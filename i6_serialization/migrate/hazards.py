@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from attrs import frozen
 
-from i6_serialization.migrate.flow import Flow, callee
+from i6_serialization.migrate.flow import Flow, callee, last_name
 from i6_serialization.migrate.recipe import Recipe, Use
 from i6_serialization.migrate.texts import Texts
 from i6_serialization.migrate.upstream import CORE, EXPERIMENTS, PACKAGE, SNIPPETS, Name
@@ -122,7 +122,11 @@ def _hashed_source(recipe: Recipe, flow: Flow) -> Iterator[Hazard]:
             copies = callee(node) in ("CodeFromFunction", "getsource")
             ends += node.args if copies else []
             ends += [each.value for each in node.keywords if copies or each.arg in ("python_prolog", "python_epilog")]
-    copied = {node: end for node, end in flow.sources(ends).items() if isinstance(node, ast.FunctionDef | ast.ClassDef)}
+    sources = flow.sources(ends)
+    # A class is among the sources for its instances too, but only one that is passed by name is copied.
+    passed = {last_name(node) for node in sources if getattr(recipe.parents.get(node), "func", None) is not node}
+    definitions = [node for node in sources if isinstance(node, ast.FunctionDef | ast.ClassDef)]
+    copied: dict[ast.AST, ast.expr] = {node: sources[node] for node in definitions if node.name in passed}
     edits: list[tuple[ast.AST, Name]] = [(each.statement, each.name) for each in recipe.bindings if each.name]
     edits += [(use.node, use.name) for use in recipe.uses if use.is_direct and isinstance(use.node, ast.Attribute)]
     for node, name in edits:

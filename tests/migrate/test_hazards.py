@@ -67,15 +67,16 @@ def test_a_risky_import_stays_and_the_others_move(tmp_path, code, names, reason)
         "def f(a: Import | None, b: list[Call] = ()) -> Optional[ReturnnConfig]: ...",
         "Objects = Union[Import, Call]\nT = TypeVar('T', bound=Call)\nx = cast(Call, y)",
         "x = [MODELINE, CodeWrapper]\nisinstance(x, CodeWrapper)",
+        f"def f(a):\n    from {COMMON} import Call\n    ReturnnConfig({{}}, python_prolog=a)\npartial(f, a='')",
+        f"class A:\n    from {COMMON} import Call\n    def f(self): g(python_prolog=self.python_prolog)",
         "def f(Import):\n    return isinstance(x, Import)",
     ],
 )
 def test_harmless_uses_hold_nothing_back(tmp_path, code):
     changed, left = migrated(tmp_path, {"a.py": HEAD + code})
     assert left == {}
-    assert (
-        changed["a.py"]
-        == HEAD.replace(COMMON, "i6_serialization").replace("i6_core.returnn", "i6_serialization") + code
+    assert changed["a.py"] == (HEAD + code).replace(COMMON, "i6_serialization").replace(
+        "i6_core.returnn", "i6_serialization"
     )
 
 
