@@ -14,7 +14,7 @@ from i6_serialization.hashing.hashed_as import HashedAs
 
 
 def _get(value: Any) -> Any:
-    return value.get() if isinstance(value, DelayedBase) else value
+    return value.get() if isinstance(value, _bases) else value
 
 
 def _operator(class_name: str, *, reflected: bool = False) -> Callable[[Any, Any], DelayedBase]:
@@ -44,14 +44,7 @@ class DelayedBase:
 
     def is_set(self) -> bool:
         """Tell whether everything that the value needs is there."""
-        return all(operand.is_set() for operand in self._operands() if isinstance(operand, DelayedBase))
-
-    def _operands(self) -> Iterable[Any]:
-        for attribute in vars(self).values():
-            if type(attribute) in (list, tuple, dict):
-                yield from attribute.values() if isinstance(attribute, dict) else attribute
-            else:
-                yield attribute
+        return _is_set(self)
 
     __add__, __radd__ = _operator("DelayedAdd"), _operator("DelayedAdd", reflected=True)
     __sub__, __rsub__ = _operator("DelayedSub"), _operator("DelayedSub", reflected=True)
@@ -97,6 +90,31 @@ class DelayedBase:
         return str(self.get())
 
     __repr__ = __str__
+
+
+_bases: tuple[type[DelayedBase], ...] = (DelayedBase,)
+
+
+def rebased(class_name: str, base: Any, module: str) -> type:
+    """Return an operation that Sisyphus lacks as a subclass of its ``base``. Pickles will look in ``module``."""
+    global _bases
+    _bases = (DelayedBase, base)
+    operation = globals()[class_name]
+    own_classes = operation.__mro__[: operation.__mro__.index(DelayedBase)]
+    members = {name: member for cls in reversed(own_classes) for name, member in vars(cls).items()}
+    return type(class_name, (base,), {**members, "__module__": module, "is_set": _is_set})
+
+
+def _is_set(operation: Any) -> bool:
+    return all(operand.is_set() for operand in _operands(operation) if isinstance(operand, _bases))
+
+
+def _operands(operation: Any) -> Iterable[Any]:
+    for attribute in vars(operation).values():
+        if type(attribute) in (list, tuple, dict):
+            yield from attribute.values() if isinstance(attribute, dict) else attribute
+        else:
+            yield attribute
 
 
 class _Binary(DelayedBase):

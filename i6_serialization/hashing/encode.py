@@ -9,7 +9,8 @@ from typing import Any
 
 from i6_serialization.errors import ArgumentError, LimitError, UnstableHashError
 from i6_serialization.hashing.error_path import CycleError, extend_trail, located
-from i6_serialization.hashing.parts import FOLD_ABOVE, Parts, folded, parts_of, state_parts, tag_of
+from i6_serialization.hashing.installed import installed_hasher, own_format
+from i6_serialization.hashing.parts import FOLD_ABOVE, Kind, Parts, folded, parts_of, state_parts, tag_of
 from i6_serialization.hashing.protocol import Encoded, NotHashed, Tagged
 from i6_serialization.values.plain import SCALARS
 from i6_serialization.values.sisyphus_state import STATE_HOOKS, state_is_instance_dict
@@ -26,11 +27,12 @@ _NO_SHORT_CUT, _LEFT_OUT = object(), object()
 _CONSTANTS = {id(None): b"(NoneType)", id(True): b"(bool, True)", id(False): b"(bool, False)"}
 # No repr holds a null character, so that marks the text of None, which its record lacks.
 _SCALAR_OPENINGS = {cls: f"), ({cls.__name__}, " for cls in SCALARS} | {type(None): "), (NoneType\0"}
+_VIEWS = "i6_serialization.hashing.assign_view"  # which imports this module
 _FAILURES = (UnstableHashError, LimitError, RecursionError)
 
 
 def sis_hash_helper(obj: Any) -> bytes:
-    """Return the bytes that stand for ``obj`` in a job id.
+    """Return the bytes that stand for ``obj`` in a job id, under the installed Sisyphus if there is one.
 
     >>> sis_hash_helper({"a": [1, b"z"]})
     b"(dict, (tuple, (str, 'a'), (list, (int, 1), (bytes, z))))"
@@ -93,6 +95,8 @@ class Encoder:
     `parts_of` defines the format. The recursive methods are short cuts through it for the commonest types.
     """
 
+    _of_views: Encoder | None = None
+
     def __init__(self) -> None:
         self._memo = _CONSTANTS.copy()
         self._alive: list[Any] = []  # or a later object could get the id of a temporary one
@@ -128,7 +132,7 @@ class Encoder:
             elif type(short_cut) is bytes and STATE_HOOKS.isdisjoint(obj.__dict__):
                 encoding = folded(b"(%b, %b)" % (short_cut, self._dict(obj.__dict__, depth + 1)))
             else:
-                parts = parts_of(obj, self.encode)
+                parts = self._parts(obj)
                 encoding = parts.join([self._present(child, depth + 1) for child in parts.children()])
         except _FAILURES as error:
             extend_trail(error, [obj])
@@ -137,16 +141,25 @@ class Encoder:
         self._alive.append(obj)
         return encoding
 
+    def _parts(self, obj: Any) -> Parts:
+        if not _shuts_out_sisyphus(type(obj)):
+            return parts_of(obj, self.encode)
+        self._of_views = self._of_views or Encoder()  # a value may have two encodings, so it needs two memos
+        with own_format():
+            return Parts(Kind.OWN, b"", self._of_views.encode(obj._hashed_value()))
+
     def _learn(self, cls: type) -> Any:
         """Note the tag if instances hash by their ``__dict__``, or the function that gives the value they hash as."""
         short_cut: Any
-        if hasattr(cls, "_has_hashed_value") and not issubclass(cls, dict):
+        if _shuts_out_sisyphus(cls):
+            short_cut = None
+        elif hasattr(cls, "_has_hashed_value") and not issubclass(cls, dict):
             short_cut = getattr(getattr(cls, "_sis_hash", None), "hashed_value", None)
         elif issubclass(cls, NotHashed):
             short_cut = _LEFT_OUT
         else:
             is_plain = cls is not Tagged and not hasattr(cls, "_sis_hash") and state_is_instance_dict(cls)
-            short_cut = is_plain and tag_of(cls)
+            short_cut = is_plain and not installed_hasher() and tag_of(cls)
         return self._short_cuts.setdefault(cls, short_cut or _NO_SHORT_CUT)
 
     def _sequence(self, elements: Sequence[Any], depth: int) -> bytes:
@@ -238,7 +251,7 @@ class Encoder:
                     if depth + len(frames) > MAX_DEPTH:
                         raise LimitError(f"the value is nested more than {MAX_DEPTH:,} levels deep; flatten it.")
                     unfinished[id(child)] = child
-                    below = parts_of(child, self.encode)
+                    below = self._parts(child)
                     frames.append((below, iter(below.children()), []))
                     break
                 else:
@@ -252,6 +265,11 @@ class Encoder:
         except _FAILURES as error:
             extend_trail(error, reversed(unfinished.values()))
             raise
+
+
+def _shuts_out_sisyphus(cls: type) -> bool:
+    """Tell whether this is the view of `Assign` and of records, which have no old ids to keep, under another hasher."""
+    return cls.__module__ == _VIEWS and installed_hasher() is not None
 
 
 def _joined_scalars(elements: Sequence[Any]) -> bytes | None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import enum
 import types
 from collections.abc import Callable, Iterable
@@ -9,6 +10,7 @@ from hashlib import sha256
 from typing import Any, NamedTuple
 
 from i6_serialization.errors import LimitError, UnstableHashError
+from i6_serialization.hashing.installed import InstalledHasher, installed_hasher
 from i6_serialization.hashing.left_out import is_steered, steer
 from i6_serialization.hashing.protocol import Encoded, NotHashed, Tagged, hashed_value_getter
 from i6_serialization.values.fields import old_name
@@ -99,7 +101,7 @@ def parts_of(obj: Any, encode: Callable[[Any], bytes]) -> Parts:
     if isinstance(obj, dict):
         return Parts(Kind.DICT, tag, obj)
     if isinstance(obj, types.FunctionType | type):
-        return Parts(Kind.NAME, tag, old_name(obj) or _stable_name(obj))
+        return _name_parts(obj, tag)
     if cls is Encoded:
         return Parts(Kind.ENCODED, b"bytes", obj.value)
     if cls is Tagged:
@@ -119,6 +121,22 @@ def parts_of(obj: Any, encode: Callable[[Any], bytes]) -> Parts:
 
 def state_parts(obj: Any, encode: Callable[[Any], bytes]) -> Parts:
     """Take an object apart by its state, whatever its ``_sis_hash``."""
+    installed = installed_hasher()
+    if installed is None:
+        return described_state_parts(obj, encode)
+    try:
+        state = installed.state(obj)
+    except Exception:  # so no job id depends on what is hashed instead
+        parts = described_state_parts(obj, encode)
+        if isinstance(obj, types.BuiltinFunctionType) and isinstance(obj.__self__, types.ModuleType):
+            # Such a hasher would take the function's whole module apart.
+            return parts._replace(content=parts.content | {"__self__": Tagged("module", obj.__self__.__name__)})
+        return parts
+    return Parts(Kind.STATE, tag_of(type(obj)), _steered_as_installed(obj, state, encode, installed))
+
+
+def described_state_parts(obj: Any, encode: Callable[[Any], bytes]) -> Parts:
+    """Take an object apart by the state that today's Sisyphus sees, whichever is installed."""
     cls = type(obj)
     try:
         state = object_state(obj)
@@ -134,9 +152,42 @@ def state_parts(obj: Any, encode: Callable[[Any], bytes]) -> Parts:
             ) from None
         # Sisyphus fails here, so no job id depends on this choice.
         return Parts(Kind.STATE, class_path(cls).encode(), state_of(obj))
-    if hasattr(cls, "_sis_hash"):
-        state = steer(obj, state, lambda value, default: value is default or encode(value) == encode(default))
-    return Parts(Kind.STATE, tag_of(cls), state)
+    return Parts(Kind.STATE, tag_of(cls), _steered(obj, state, encode))
+
+
+def _steered(obj: Any, state: Any, encode: Callable[[Any], bytes]) -> Any:
+    if not hasattr(type(obj), "_sis_hash"):
+        return state
+    return steer(obj, state, lambda value, default: value is default or encode(value) == encode(default))
+
+
+class _NoAttributes:
+    """An object for asking a hasher what state it gives to those."""
+
+
+def _steered_as_installed(obj: Any, state: Any, encode: Callable[[Any], bytes], installed: InstalledHasher) -> Any:
+    """Leave fields out of a state that may be from ``object.__getstate__``: nothing, a dict, or a dict and slots."""
+    if state is None:
+        return None
+    is_split = type(state) is tuple and len(state) == 2 and all(h is None or type(h) is dict for h in state)
+    halves = [None if half is None else _steered(obj, half, encode) for half in (state if is_split else [state])]
+    is_emptied = {_is_all_left_out(half) for half in halves if half is not None} == {True}
+    if is_emptied and installed.state(_NoAttributes()) is None:
+        return None
+    return tuple(halves) if is_split else halves[0]
+
+
+def _is_all_left_out(state: Any) -> bool:
+    return type(state) is dict and bool(state) and all(isinstance(value, NotHashed) for value in state.values())
+
+
+def _name_parts(obj: Any, tag: bytes) -> Parts:
+    if installed := installed_hasher():
+        with contextlib.suppress(Exception):  # `_stable_name` says why
+            # Old versions accept what is defined in __main__, and tag an enum as this Python names its metaclass.
+            installed_tag = installed.encode(obj)[1:].partition(b", ")[0]
+            return Parts(Kind.NAME, installed_tag, old_name(obj) or (obj.__module__, obj.__qualname__))
+    return Parts(Kind.NAME, tag, old_name(obj) or _stable_name(obj))
 
 
 def _scalar_text(scalar: Any) -> bytes:

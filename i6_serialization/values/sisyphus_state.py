@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import copy
 import enum
 import os
 import sys
@@ -92,7 +93,7 @@ def object_state(obj: Any) -> Any:
     if isinstance(obj, types.ModuleType):
         return obj.__name__
     if "pathlib" in sys.modules and isinstance(obj, sys.modules["pathlib"].PurePath):
-        return os.fspath(obj)
+        return os.fspath(copy.copy(obj))  # a path remembers its text, and an old Sisyphus hashes whether it does
 
     new_arguments = getattr(obj, "__getnewargs_ex__", None) or getattr(obj, "__getnewargs__", None)
     if new_arguments is None and isinstance(obj, _BUILT_IN_VALUES):
