@@ -8,6 +8,9 @@ import textwrap
 
 ROOT = pathlib.Path(__file__).resolve().parent.parent
 REFERENCE = os.path.abspath(os.environ["I6_REFERENCE"]) if os.environ.get("I6_REFERENCE") else None
+# Holds a folder with the sisyphus and i6_core of January for each of these years.
+PINNED = os.path.abspath(os.environ.get("I6_PINNED") or os.path.dirname(REFERENCE)) if REFERENCE else None
+PINNED_YEARS = ("2023", "2024", "2025")
 
 
 def execute(text, **names):
@@ -21,9 +24,9 @@ def execute(text, **names):
 
 
 def environment(*, reference=False, **variables):
-    """Variables for a subprocess that imports this checkout and, with `reference`, upstream."""
+    """Variables for a subprocess that imports this checkout and, with `reference`, upstream or that folder."""
     inherited = {name: value for name, value in os.environ.items() if name != "I6_SERIALIZATION_STANDALONE"}
-    path = [str(ROOT), REFERENCE] if reference else [str(ROOT)]
+    path = [str(ROOT), REFERENCE if reference is True else str(reference)] if reference else [str(ROOT)]
     return {**inherited, "PYTHONPATH": os.pathsep.join(path), **variables}
 
 
