@@ -65,7 +65,7 @@ def _by_position(use: Use, recipe: Recipe) -> Hazard | None:
         if parent.attr in ("__module__", "__name__", "__qualname__"):
             return hazard("is asked for its name at {}, which may be hashed")
         return None
-    if use.name.ours in SNIPPETS or getattr(parent, "func", None) is node or isinstance(parent, ast.ClassDef):
+    if use.name.ours in SNIPPETS or _is_called_or_inherited(node, recipe):
         return None
 
     group: ast.AST = node  # a class with its alternatives: (A, B), A | B
@@ -124,7 +124,7 @@ def _hashed_source(recipe: Recipe, flow: Flow) -> Iterator[Hazard]:
             ends += [each.value for each in node.keywords if copies or each.arg in ("python_prolog", "python_epilog")]
     sources = flow.sources(ends)
     # A class is among the sources for its instances too, but only one that is passed by name is copied.
-    passed = {last_name(node) for node in sources if getattr(recipe.parents.get(node), "func", None) is not node}
+    passed = {last_name(node) for node in sources if not _is_called_or_inherited(node, recipe)}
     definitions = [node for node in sources if isinstance(node, ast.FunctionDef | ast.ClassDef)]
     copied: dict[ast.AST, ast.expr] = {node: sources[node] for node in definitions if node.name in passed}
     edits: list[tuple[ast.AST, Name]] = [(each.statement, each.name) for each in recipe.bindings if each.name]
@@ -134,6 +134,11 @@ def _hashed_source(recipe: Recipe, flow: Flow) -> Iterator[Hazard]:
             if parent in copied:
                 reason = "is named in source that goes into a config at {}, and may be hashed"
                 yield Hazard(name, None, copied[parent].lineno, reason)
+
+
+def _is_called_or_inherited(node: ast.AST, recipe: Recipe) -> bool:
+    parent = recipe.parents.get(node)
+    return getattr(parent, "func", None) is node or isinstance(parent, ast.ClassDef)
 
 
 def _private_attributes(uses: list[Use], recipe: Recipe) -> Iterator[Hazard]:

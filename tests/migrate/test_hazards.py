@@ -68,7 +68,7 @@ def test_a_risky_import_stays_and_the_others_move(tmp_path, code, names, reason)
         "Objects = Union[Import, Call]\nT = TypeVar('T', bound=Call)\nx = cast(Call, y)",
         "x = [MODELINE, CodeWrapper]\nisinstance(x, CodeWrapper)",
         f"def f(a):\n    from {COMMON} import Call\n    ReturnnConfig({{}}, python_prolog=a)\npartial(f, a='')",
-        f"class A:\n    from {COMMON} import Call\n    def f(self): g(python_prolog=self.python_prolog)",
+        f"class A:\n    from {COMMON} import Call\nclass B(A):\n    def f(self): g(python_prolog=self.python_prolog)",
         "def f(Import):\n    return isinstance(x, Import)",
     ],
 )
