@@ -26,7 +26,7 @@ class TargetError(SerializationError):
 
 
 class WeightsWarning(UserWarning):
-    """A module is written without weights that may have been trained."""
+    """A module is written or hashed without weights that may have been loaded or trained."""
 
 
 def shortened_path(steps: list[str]) -> str:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+from collections.abc import Callable
 from typing import Any
 
 from i6_serialization.delayed import binding
@@ -24,6 +25,11 @@ def instanciate_delayed(value: Any) -> Any:
     >>> instanciate_delayed({"sizes": [Delayed(2) * 4]})
     {'sizes': [8]}
     """
+    return with_leaves_replaced(value, try_get)
+
+
+def with_leaves_replaced(value: Any, replace: Callable[[Any], Any]) -> Any:
+    """Return a copy of nested lists, tuples and dicts in which everything else has gone through ``replace``."""
     copies: dict[int, Any] = {}
 
     def resolved(obj: Any) -> Any:
@@ -32,7 +38,7 @@ def instanciate_delayed(value: Any) -> Any:
         if isinstance(obj, tuple) and (type(obj) is tuple or hasattr(obj, "_make")):
             return copies.setdefault(id(obj), getattr(obj, "_make", tuple)(map(resolved, obj)))
         if not isinstance(obj, list | dict):
-            return try_get(obj)
+            return replace(obj)
         result = copies[id(obj)] = copy.copy(obj)
         for key, entry in obj.items() if isinstance(obj, dict) else enumerate(obj):
             result[key] = resolved(entry)

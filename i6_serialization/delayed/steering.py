@@ -10,6 +10,8 @@ from i6_serialization.delayed.job_argument import JobArgument
 from i6_serialization.delayed.resolve import try_get
 from i6_serialization.hashing.hashed_as import HashedAs
 from i6_serialization.hashing.protocol import NotHashed
+from i6_serialization.values.markers import unwrapped
+from i6_serialization.values.plain import ATOMS
 
 
 class Wrapper(JobArgument, DelayedBase):
@@ -30,6 +32,15 @@ class Wrapper(JobArgument, DelayedBase):
 
     def __bool__(self) -> bool:
         return bool(self.value)
+
+    def __eq__(self, other: object) -> bool:
+        """Let code that reads an option, as in ``options["backend"] == "torch"``, see the value."""
+        return self is other or (type(other) in ATOMS and type(unwrapped(self)) in ATOMS and unwrapped(self) == other)
+
+    __hash__ = object.__hash__  # a set or dict must not take a wrapper for its value
+
+    def __contains__(self, entry: Any) -> bool:
+        return entry in self.value
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({', '.join(map(repr, vars(self).values()))})"

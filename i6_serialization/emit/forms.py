@@ -46,6 +46,7 @@ class Reference(Form):
 
     module: str
     qualname: str = ""
+    is_loaded: bool = True  # false if the recipe only names it
 
 
 @dataclasses.dataclass(eq=False, repr=False)

@@ -108,7 +108,8 @@ class Composable(HashedAs, JobArgument):
         destination = destination_of_get.get()
         try:
             # In a config, the caller is foreign code. It arranges `sys.path` itself, perhaps for a local package copy.
-            return "".join(ended(texts_of(self._pieces(destination), sets_path=destination.is_config)))
+            is_config = destination.is_config
+            return "".join(ended(texts_of(self._pieces(destination), is_config=is_config, sets_path=is_config)))
         except RecursionError:
             raise LimitError("a collection holds itself, or is nested deeper than Python's recursion limit.") from None
 

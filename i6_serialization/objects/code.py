@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import contextlib
+import functools
 import os
 from collections.abc import Mapping
 from typing import Any
@@ -59,18 +61,36 @@ class NonhashedCodeFromFile(_NonhashedSerializerObject):
 @opaque
 @define(slots=False, eq=False, repr=False)
 class CodeFromFile(HashedAs, SerializerObject):
-    """The text of a UTF-8 file, gzipped or not. It hashes as ``filename`` or, on request, as its content."""
+    """The text of a UTF-8 file, gzipped or not. It hashes as ``filename`` or, on request, as its content.
+
+    Content that is hashed goes along with each copy, so a job writes what its id was made from.
+    """
 
     filename: Any
     hash_full_content: bool = False
 
     def get(self) -> str:
         """Return the file's text."""
-        return _read(self.filename, "utf-8-sig")
+        return self._content().removeprefix("\ufeff")
+
+    def _content(self) -> str:
+        name, text = self._kept
+        return text if name == os.fspath(get_for_writing(self.filename)) else _read(self.filename, "utf-8")
+
+    @functools.cached_property  # and so no part of the content hash
+    def _kept(self) -> tuple[str | None, str]:
+        return None, ""
+
+    def __getstate__(self) -> dict[str, Any]:
+        state = dict(vars(self))
+        if self.hash_full_content:
+            with contextlib.suppress(OSError, SerializationError):  # hashing it will say so
+                state["_kept"] = os.fspath(get_for_writing(self.filename)), self._content()
+        return state
 
     def _hashed_value(self) -> Any:
         # A byte-order mark is in upstream's hash.
-        return _read(self.filename, "utf-8") if self.hash_full_content else self.filename
+        return self._content() if self.hash_full_content else self.filename
 
     def _unhashed_parts(self) -> Mapping[str, Any]:
         return {"filename": self.filename} if self.hash_full_content else {}

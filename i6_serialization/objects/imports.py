@@ -67,9 +67,9 @@ class Import(Composable, SerializerObject):
     def __init__(
         self,
         code_object_path: Any,
+        import_as: str | None = None,
         *,
         unhashed_package_root: str | None = None,
-        import_as: str | None = None,
         use_for_hash: bool = True,
         ignore_import_as_for_hash: bool = False,
     ) -> None:

@@ -40,6 +40,8 @@ class Destination(NamedTuple):
     is_config: bool = False
     #: Takes work that belongs to writing the file, as a function of the file's folder.
     before_writing: Callable[[Callable[[str], None]], None] | None = None
+    #: In our configs: takes the folders with the originals of the packages that are copied beside the file.
+    copied_from: list[str] | None = None
 
 
 _FOR_GET = Destination()
@@ -52,6 +54,7 @@ _RETURNN_OPTIONS = frozenset(
     {"backend", "batching", "calculate", "chunking", "config", "device", "learning_rate", "load", "log", "optimizer"}
     | {"model", "network", "pretrain", "task", "target", "update", "dev", "eval", "eval_datasets", "extern_data"}
     | {"search_data", "train", "forward_callback", "forward_step", "get_model", "get_network", "train_step"}
+    | {"learning_rates", "dynamic_learning_rate", "preload_from_files", "statistics"}
 )
 
 
@@ -87,7 +90,7 @@ def pieces_of(obj: Any, destination: Destination) -> list[Piece]:
     return [text]
 
 
-def texts_of(pieces: Sequence[Piece], *, sets_path: bool = False) -> list[str]:
+def texts_of(pieces: Sequence[Piece], *, is_config: bool, sets_path: bool = False) -> list[str]:
     """Return the text of each piece. ``sets_path`` says that text around them arranges ``sys.path``."""
     deferred = [piece for piece in pieces if not isinstance(piece, str)]
     code = [piece for piece in pieces if isinstance(piece, str)]
@@ -99,7 +102,7 @@ def texts_of(pieces: Sequence[Piece], *, sets_path: bool = False) -> list[str]:
     while True:
         foreign_code = ForeignCode(code)
         foreign_code.sets_path |= sets_path
-        texts = _written(pieces, Namespace(targets, foreign_code, _RETURNN_OPTIONS, "_", shared))
+        texts = _written(pieces, Namespace(targets, foreign_code, _RETURNN_OPTIONS, "_", shared, is_config=is_config))
         if not (shared and shared.missed):
             return texts
         shared = SharedObjects(shared.pinned)

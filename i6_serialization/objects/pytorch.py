@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import os
 import string
 from collections.abc import Mapping
@@ -18,6 +19,7 @@ from i6_serialization.objects.base import Composable, SerializerObject, opaque
 from i6_serialization.objects.collection import Collection
 from i6_serialization.objects.packages import copy_packages
 from i6_serialization.objects.pieces import Deferred, Destination, Piece
+from i6_serialization.source.search_path import roots_of
 
 _GET_MODEL = (
     "def get_model(epoch, step, **kwargs):\n"
@@ -70,24 +72,32 @@ class TorchCollection(Collection):
     serializer_objects: Any
     packages: Any = field(default=None, kw_only=True)
     make_local_package_copy: bool = field(default=False, kw_only=True)
-    root_path: str = field(factory=recipe_folder, init=False)
+
+    @functools.cached_property  # and so no part of the content hash
+    def root_path(self) -> str:
+        """The folder of the recipes, as it was when the collection was made."""
+        return recipe_folder()
 
     def __attrs_post_init__(self) -> None:
         super().__attrs_post_init__()
+        self.root_path = recipe_folder()
         if self.make_local_package_copy and (not self.packages or isinstance(self.packages, str)):
             raise ArgumentError("make_local_package_copy needs the packages to copy, as in packages={'my_package'}.")
 
     def _pieces(self, destination: Destination) -> list[Piece]:
-        paths = [repr(self.root_path)]
-        if self.make_local_package_copy:
-            paths = ["os.path.dirname(__file__)"] * (1 if destination.is_formatted else len(self.packages))
-            if destination.before_writing:
-                destination.before_writing(self._copy_packages)
-            else:  # upstream's config asks from a job's work folder, and writes to the job's output
-                self._copy_packages(os.path.join(os.pardir, "output"))
         head = "import os\nimport sys\n" + "\n" * destination.is_formatted
-        head += "".join(f"sys.path.insert(0, {path})\n" for path in paths)
-        return [head, *super()._pieces(destination)]
+        if not self.make_local_package_copy:
+            return [f"{head}sys.path.insert(0, {self.root_path!r})\n", *super()._pieces(destination)]
+        if destination.before_writing:
+            destination.before_writing(self._copy_packages)
+        else:  # upstream's config asks from a job's work folder, and writes to the job's output
+            self._copy_packages(os.path.join(os.pardir, "output"))
+        if destination.copied_from is None:
+            head += "sys.path.insert(0, os.path.dirname(__file__))\n" * len(self.packages)
+            return [head, *super()._pieces(destination)]
+        names = sorted(package for package in self.packages if isinstance(package, str))
+        destination.copied_from.extend([self.root_path, *(root for name in names for root in roots_of(name))])
+        return super()._pieces(destination)
 
     def _copy_packages(self, folder: str) -> None:
         copy_packages(self.packages, self.root_path, folder)

@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
+import contextlib
+import functools
+import importlib
 import os
-import sys
-from collections.abc import Callable, Mapping
-from typing import Any, ClassVar
+from collections.abc import Callable, Iterator, Mapping
+from typing import TYPE_CHECKING, Any, ClassVar
 
+from i6_serialization.delayed.binding import HAS_SISYPHUS
 from i6_serialization.delayed.job_argument import JobArgument
+from i6_serialization.delayed.steering import Wrapper
 from i6_serialization.emit.text.namespace import Namespace
 from i6_serialization.emit.upstream import unshared
 from i6_serialization.emit.writer import assignment, write
@@ -27,9 +31,13 @@ from i6_serialization.objects.pieces import (
 )
 from i6_serialization.returnn.binding import ConfigBase
 from i6_serialization.returnn.code import code_pieces, flattened_source, leaves
+from i6_serialization.returnn.jobs import Options, as_written, is_called_by_job
 from i6_serialization.returnn.networks import GET_NETWORK, network_files
+from i6_serialization.returnn.package_copies import keeping_copies_first, with_copies_on_path
 from i6_serialization.returnn.spacing import spaced
-from i6_serialization.source.homes import is_installed_path
+from i6_serialization.source.homes import has_module
+from i6_serialization.source.search_path import note_search_path, own_folders, using_search_path
+from i6_serialization.values.markers import unwrapped
 
 
 class ReturnnConfig(HashedAs, JobArgument, ConfigBase):
@@ -55,6 +63,10 @@ class ReturnnConfig(HashedAs, JobArgument, ConfigBase):
         "python_prolog_hash": ".python_prolog",
         "python_epilog_hash": ".python_epilog",
     }
+
+    if not TYPE_CHECKING:
+        config, post_config = Options(), Options()
+    _holds_post_config = False  # whether `config` does, as after a job has written the file
 
     def __init__(
         self,
@@ -90,12 +102,18 @@ class ReturnnConfig(HashedAs, JobArgument, ConfigBase):
         self.sort_config = sort_config
         self.pprint_kwargs = {"sort_dicts": sort_config, **(pprint_kwargs or {})}
         self.black_formatting = black_formatting
+        self._search_path = note_search_path()
+
+    @functools.cached_property  # and so no part of the content hash; pickles of the first release lack it
+    def _search_path(self) -> str:
+        return note_search_path()
 
     def get(self, key: str, default: Any = None) -> Any:
-        """Return an option from ``config`` or ``post_config``."""
-        if key in self.config and key in self.post_config:
+        """Return an option from ``config`` or ``post_config``. A job gets the value inside `Unhashed` or `HashAs`."""
+        if key in self.config and key in self.post_config and not self._holds_post_config:
             raise _in_both(key)
-        return self.post_config[key] if key in self.post_config else self.config.get(key, default)
+        value = self.post_config[key] if key in self.post_config else self.config.get(key, default)
+        return unwrapped(value) if isinstance(value, Wrapper) and is_called_by_job(self) else value
 
     def update(self, other: ReturnnConfig) -> None:
         """Merge in the options of ``other``, append its prolog and epilog, and take over its staged networks."""
@@ -112,7 +130,10 @@ class ReturnnConfig(HashedAs, JobArgument, ConfigBase):
 
     def check_consistency(self) -> None:
         """Raise `ArgumentError` if options contradict each other."""
-        _check_options(self.config, self.post_config, self.staged_network_dict)
+        own = self.config
+        if self._holds_post_config:
+            own = {key: value for key, value in own.items() if key not in self.post_config}
+        _check_options(own, self.post_config, self.staged_network_dict)
 
     def text(self) -> str:
         """Return the text of the config file. Nothing is written or copied."""
@@ -122,34 +143,47 @@ class ReturnnConfig(HashedAs, JobArgument, ConfigBase):
     def write(self, path: str | os.PathLike[str]) -> None:
         """Write the config file, and beside it any staged networks and package copies.
 
-        All text is made first, and each file is replaced atomically. Neither the object nor its hash changes.
+        All text is made first, and each file is replaced atomically. Neither the object nor its hash changes,
+        unless a job calls this: it then finds all options in ``config``, with the values that were written.
         """
         folder = os.path.dirname(path)
         preparations: list[Callable[[str], None]] = []
         with writing_for(Destination(is_config=True, before_writing=preparations.append), self._options()):
             text = self._serialize()
         stages = self.staged_network_dict
-        networks = network_files(stages, sort_dicts=self._sorts_dicts()) if stages else {}
-        if folder and not os.path.isdir(folder):
-            os.makedirs(folder, exist_ok=True)
-        for prepare in preparations:
-            prepare(folder or os.curdir)
+        with using_search_path(self._search_path):
+            networks = network_files(stages, sort_dicts=self._sorts_dicts()) if stages else {}
+            if folder and not os.path.isdir(folder):
+                os.makedirs(folder, exist_ok=True)
+            for prepare in preparations:
+                prepare(folder or os.curdir)
         for name, network in networks.items():
             os.makedirs(os.path.dirname(os.path.join(folder, name)), exist_ok=True)
             write_text(os.path.join(folder, name), network)
         write_text(path, text)
+        if is_called_by_job(self):
+            vars(self).update(config=as_written(self._options()), _holds_post_config=True)
 
     def _serialize(self) -> str:
         """Return the text. Recipes call and override this method of upstream's."""
         self.check_consistency()
-        destination = destination_of_get.get()._replace(is_formatted=self.black_formatting, is_config=True)
+        copied_from: list[str] = []
+        for_foreign_code = destination_of_get.get()._replace(copied_from=copied_from)
+        with writing_for(for_foreign_code, self._options()), using_search_path(self._search_path):
+            pieces = self._file_pieces(for_foreign_code._replace(is_formatted=self.black_formatting, is_config=True))
+            if copied_from:
+                pieces = with_copies_on_path(pieces, dict.fromkeys(copied_from))
+            text = spaced(ended(texts_of(pieces, is_config=True)))
+        return keeping_copies_first(text) if copied_from else text
+
+    def _file_pieces(self, destination: Destination) -> list[Piece]:
         pieces: list[Piece] = ["#!rnn.py\n\n", GET_NETWORK + "\n" if self.staged_network_dict else ""]
         pieces += [*code_pieces(self.python_prolog, "python_prolog", destination), "\n"]
         pieces += [*self._option_pieces(destination), "\n"]
         epilog = code_pieces(self.python_epilog, "python_epilog", destination)
         if "config" not in self._options() and any("update(**config)" in p for p in epilog if isinstance(p, str)):
             pieces.append("config = {}\n")  # the epilog repeats a line of upstream's files, which define this name
-        return spaced(ended(texts_of(pieces + epilog)))
+        return pieces + epilog
 
     def _options(self) -> dict[str, Any]:
         return {**self.config, **self.post_config}
@@ -211,13 +245,23 @@ class ReturnnConfigV2(ReturnnConfig):
         external = [part for _, part in leaves(self.python_epilog) if hasattr(part, "import_path")]
 
         def write_options(namespace: Namespace) -> str:
-            for folder in map(os.path.abspath, filter(os.path.isdir, sys.path)):
-                if not is_installed_path(folder) and not os.path.exists(os.path.join(folder, "rnn.py")):
+            for folder in filter(os.path.isdir, own_folders()):
+                if not os.path.exists(os.path.join(folder, "rnn.py")):
                     namespace.need_folder(folder)
-            return write([assignment(name, value) for name, value in options.items()], namespace)
+            with _in_serialize_config():
+                return write([assignment(name, value) for name, value in options.items()], namespace)
 
         paths = [piece for part in external for piece in pieces_of(part, destination)]
         return [*paths, Deferred(list(options), write_options, keeps_imports_below=True)]
+
+
+@contextlib.contextmanager
+def _in_serialize_config() -> Iterator[None]:
+    """Make i6_core's ``in_serialize_config()`` true. A ``__reduce__`` asks it, to give the config another value."""
+    name = "i6_core.serialization.serialization_v2"
+    module = importlib.import_module(name) if HAS_SISYPHUS and has_module(name) else None
+    with getattr(module, "_set_in_serialize_config_ctx", contextlib.nullcontext)():
+        yield
 
 
 def _in_both(key: str) -> ArgumentError:

@@ -10,6 +10,11 @@ import sys
 from typing import Any
 
 _MISSING = object()
+# Where people import from what these modules define.
+_PUBLIC_HOMES = {
+    **dict.fromkeys(("posix", "posixpath", "genericpath"), ("os", "os.path")),
+    "torch": ("torch.nn.functional", "torch.linalg", "torch.special", "torch.fft"),
+}
 
 
 def look_up(module: str, qualname: str) -> Any:
@@ -78,15 +83,38 @@ def public_home(module: str, qualname: str) -> str:
     candidates = [".".join(parts[:length]) for length in range(1, len(parts))]
     if module.startswith("_") and module in sys.stdlib_module_names:
         candidates.append(module.lstrip("_"))
-    elif module in ("posix", "posixpath", "genericpath"):
-        candidates += ["os", "os.path"]
     elif module.startswith("torch._C"):
-        candidates += ["torch.nn.functional", "torch.linalg", "torch.special", "torch.fft"]
+        candidates += _PUBLIC_HOMES["torch"]
+    elif module != "torch":
+        candidates += _PUBLIC_HOMES.get(module, ())
     for candidate in candidates:
         # vars() and not getattr(): a lazy package would import or warn.
         if getattr(sys.modules.get(candidate), "__dict__", {}).get(name, _MISSING) is obj:
             return candidate
     return module
+
+
+def public_path(obj: Any) -> tuple[str, str] | None:
+    """Return the module and name by which a config should import ``obj``: those that its library keeps stable.
+
+    >>> public_path(os.path.normpath)
+    ('os.path', 'normpath')
+    """
+    path = import_path(obj)
+    if path:
+        path = public_home(*path), path[1]
+        if not any(part.startswith("_") for part in ".".join(path).split(".")):
+            return path
+    module = path[0] if path else getattr(obj, "__module__", None)
+    if not isinstance(module, str) or not is_installed(module):
+        return path
+    homes = _PUBLIC_HOMES.get(module) or _PUBLIC_HOMES.get(module.partition("._")[0], ())
+    for home in (*homes, module.partition("._")[0]):
+        # vars() and not getattr(): a lazy package would import or warn.
+        for name, value in list(getattr(sys.modules.get(home), "__dict__", {}).items()):
+            if value is obj and not name.startswith("_"):
+                return home, name
+    return path
 
 
 @functools.cache

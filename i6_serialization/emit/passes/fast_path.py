@@ -23,7 +23,7 @@ from i6_serialization.emit.forms import (
 from i6_serialization.emit.text.layout import LINE_LENGTH, READABLE_DEPTH, Brackets, Doc, laid_out, statement_lines
 from i6_serialization.emit.text.literals import AS_BLACK, SHORT_INT, width
 from i6_serialization.emit.text.namespace import Namespace
-from i6_serialization.source.homes import import_path, public_home
+from i6_serialization.source.homes import public_path
 from i6_serialization.values.plain import ONLY_STR
 
 
@@ -137,9 +137,9 @@ class _TreeWriter:
 
     def _import(self, definition: Any) -> str:
         if id(definition) not in self._constants:
-            if not (path := import_path(definition)):
+            if not (path := public_path(definition)):
                 raise _NoTreeError
-            self._constants[id(definition)] = self._namespace.reference(public_home(*path), path[1])
+            self._constants[id(definition)] = self._namespace.reference(*path)
         return self._constants[id(definition)]
 
 

@@ -35,7 +35,9 @@ class Renderer:
         """Return the statements; the namespace has their imports."""
         for node in nodes:  # first, so that no variable takes the name of an import
             if node.shape is Shape.REFERENCE:
-                node.doc = self._namespace.reference(node.form.module, node.form.qualname)
+                node.doc = self._namespace.reference(
+                    node.form.module, node.form.qualname, is_loaded=node.form.is_loaded
+                )
         for node in reversed(nodes):
             if node.shape is Shape.STAGED and isinstance(start := node.items[0], Node):
                 start.uses += 1

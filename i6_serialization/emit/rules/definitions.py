@@ -19,16 +19,16 @@ from i6_serialization.emit.forms import (
     staged,
 )
 from i6_serialization.errors import SerializationError, SourceError
-from i6_serialization.source.homes import import_path, public_home
+from i6_serialization.source.homes import public_path
 
 _BUILT_IN_TYPES = {cls: name for name, cls in reversed(vars(types).items()) if isinstance(cls, type) and name[0] != "_"}
 
 
 def definition_form(obj: Any, context: Context) -> Any:
     """Return the form of a function or class."""
-    path = import_path(obj)
+    path = public_path(obj)
     if path and path[0] not in context.carried_modules:
-        return Reference(public_home(*path), path[1])
+        return Reference(*path)
     if type(obj) is type and obj in _BUILT_IN_TYPES:
         return Reference("types", _BUILT_IN_TYPES[obj])
     from i6_serialization.emit.bundles import bundle_form, bundle_of, overloads_of  # reading source is slow to import
@@ -45,14 +45,14 @@ def definition_form(obj: Any, context: Context) -> Any:
             members: dict[str, Any] = dict(obj.__members__)
             return Constructor(obj.__bases__[0], obj.__name__, {name: m.value for name, m in members.items()})
         if path:
-            return Reference(public_home(*path), path[1])
+            return Reference(*path)
         raise
 
 
 def _method(method: Any, context: Context) -> Any:
     name = getattr(method, "__name__", "")
-    if path := import_path(method):
-        return Reference(public_home(*path), path[1])
+    if path := public_path(method):
+        return Reference(*path)
     if is_identifier(name) and getattr(method.__self__, name, None) == method:
         is_number = type(method.__self__) in (int, float)  # `1.bit_length` does not parse
         return Constructor(getattr, method.__self__, name) if is_number else Attribute(method.__self__, name)
@@ -60,8 +60,8 @@ def _method(method: Any, context: Context) -> Any:
 
 
 def _built_in_function(function: Any, context: Context) -> Any:
-    if path := import_path(function):
-        return Reference(public_home(*path), path[1])
+    if path := public_path(function):
+        return Reference(*path)
     if function.__self__ is None or isinstance(function.__self__, types.ModuleType):
         raise SerializationError(f"{function.__qualname__} has no name to import; wrap it in a function of your own.")
     return _method(function, context)

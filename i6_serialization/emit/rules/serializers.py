@@ -24,7 +24,7 @@ def import_form(imported: Any, context: Context | None = None) -> Reference:
     """An `Import` among values stands for the thing itself."""
     owner = getattr(imported, "_owner", "")
     module = imported.module.removesuffix(f".{owner}") if owner else imported.module
-    return Reference(module, f"{owner}.{imported.object_name}" if owner else imported.object_name)
+    return Reference(module, f"{owner}.{imported.object_name}" if owner else imported.object_name, is_loaded=False)
 
 
 def arguments_of(imported: Any) -> dict[str, Any]:

@@ -13,16 +13,19 @@ from i6_serialization.emit.text.foreign_code import ForeignCode, Source
 from i6_serialization.emit.text.layout import Brackets, import_lines, statement_lines
 from i6_serialization.emit.text.literals import AS_BLACK
 from i6_serialization.emit.text.sharing import SharedObjects
-from i6_serialization.source.homes import import_roots, look_up
+from i6_serialization.source.homes import look_up
+from i6_serialization.source.search_path import roots_of
 
 _SHORT_MODULE = 30
+# RETURNN takes every global for an option, and any other package might have the name of one, as `learning_rates`.
+_WELL_KNOWN = sys.stdlib_module_names | {"i6_models", "i6_serialization", "numpy", "pandas", "returnn", "torch"}
 
 
 class Namespace:
     """Hands out the names of one file.
 
     ``targets`` are names that the file assigns, and ``reserved`` ones must stay undefined. Made-up names start with
-    ``prefix``.
+    ``prefix``. In a config (``is_config``), only well-known libraries are imported under their own names.
     """
 
     def __init__(
@@ -32,12 +35,15 @@ class Namespace:
         reserved: Collection[str] = (),
         prefix: str = "",
         shared: SharedObjects | None = None,
+        *,
+        is_config: bool = False,
     ) -> None:
         self.targets = frozenset(targets)
         self.foreign_code = foreign_code or ForeignCode()
         self.shared = shared
         self._reserved = reserved
         self._prefix = prefix
+        self._is_config = is_config
         self._given: dict[str, Source | None] = {}
         self._last_number: dict[str, int] = {}
         self._references: dict[Source, str] = {}
@@ -63,14 +69,17 @@ class Namespace:
         base = (self._prefix if prefix is None else prefix) + base
         return self._claim(f"value_{base}" if base[0].isdigit() else base, None)
 
-    def reference(self, module: str, qualname: str) -> str:
-        """Return an expression for ``qualname`` in ``module``, or for the module itself, and note the import."""
+    def reference(self, module: str, qualname: str, *, is_loaded: bool = True) -> str:
+        """Return an expression for ``qualname`` in ``module``, or for the module itself, and note the import.
+
+        ``is_loaded`` is false if the recipe only names the module, and need not have imported it.
+        """
         name, dot, rest = qualname.partition(".")
         if (module, name) not in self._references:
-            self._references[module, name] = self._import(module, name)
+            self._references[module, name] = self._import(module, name, is_loaded)
         return self._references[module, name] + dot + rest
 
-    def _import(self, module: str, name: str) -> str:
+    def _import(self, module: str, name: str, is_loaded: bool) -> str:
         if module == "builtins" and name and not self.is_bound(name):
             return name
         self.need_path(module)
@@ -84,7 +93,7 @@ class Namespace:
             self._note_import(module, name, name)
             return name
         prefers_module = is_class or not name or (name != parts[-1] and len(module) <= _SHORT_MODULE)
-        if prefers_module and self._is_free(parts[0], (parts[0], "")) and _is_reachable(parts):
+        if prefers_module and self._may_import_module(parts, is_loaded):
             self._given[parts[0]] = (parts[0], "")
             self._note_import(module, "", parts[0])
             return f"{module}.{name}" if name else module
@@ -92,6 +101,19 @@ class Namespace:
         alias = self._claim(self._prefix + (name or module.replace(".", "_")), (module, name) if name else None)
         self._note_import(module, name, alias)
         return alias
+
+    def _may_import_module(self, parts: list[str], is_loaded: bool) -> bool:
+        """Tell whether ``import a.b`` is safe, and gives ``a.b``: a package may hold a function of that name too."""
+        if self._is_config and parts[0] not in _WELL_KNOWN:
+            return False
+        if not self._is_free(parts[0], (parts[0], "")):
+            return False
+        if len(parts) == 1:
+            return True
+        if self._is_config and not is_loaded:  # the text must not follow what this process happens to have imported
+            return False
+        module = sys.modules.get(".".join(parts))
+        return module is not None and look_up(parts[0], ".".join(parts[1:])) is module
 
     def _is_free(self, name: str, source: Source | None) -> bool:
         if name in self._given:
@@ -123,7 +145,7 @@ class Namespace:
         package = module.partition(".")[0]
         if package not in self._searched:
             self._searched.add(package)
-            for root in import_roots(package):
+            for root in roots_of(package):
                 self.need_folder(root)
 
     def need_folder(self, folder: str) -> None:
@@ -169,11 +191,3 @@ def import_block(imports: Collection[tuple[str, str, str]]) -> list[str]:
     names = itertools.groupby(sorted(entry for entry in imports if entry[1]), key=lambda entry: entry[0])
     lines = [line for module, _, alias in modules for line in import_lines(module, [("", alias)])]
     return lines + [line for module, entries in names for line in import_lines(module, [e[1:] for e in entries])]
-
-
-def _is_reachable(parts: list[str]) -> bool:
-    """Tell whether ``import a.b`` gives ``a.b``; a package may hold a function of its submodule's name."""
-    module = sys.modules.get(".".join(parts))
-    if len(parts) == 1:
-        return True
-    return module is not None and look_up(parts[0], ".".join(parts[1:])) is module
