@@ -31,8 +31,8 @@ def setup(tmp_path):
     return tmp_path
 
 
-def run_manager(setup, config):
-    result = run_python("-m", "sisyphus", "m", "-r", config, cwd=setup, reference=True, check=False)
+def run_manager(setup, config, reference=True):
+    result = run_python("-m", "sisyphus", "m", "-r", config, cwd=setup, reference=reference, check=False)
     logs = "".join(path.read_text() for path in setup.glob("work/**/log.*"))
     assert "All output calculated" in result.stdout + result.stderr, result.stdout + result.stderr + logs
 
