@@ -1,7 +1,7 @@
-"""Real recipe graphs of i6_experiments, each in a Sisyphus folder of its own. Their jobs are never run.
+"""Real recipe graphs of i6_experiments, each in a Sisyphus folder of its own. Their jobs only write configs.
 
     set_up("hybrid", folder)          # settings.py, config/ with main(), recipe/
-    before = build(folder).job_ids
+    before = inspect(folder, "before")
     run_command("migrate", "--write", "recipe", cwd=folder, reference=True)
 
 The recipe's own folders are copies and may be edited. The rest of `recipe/` is links into I6_REFERENCE, which
@@ -17,7 +17,7 @@ import textwrap
 
 import pytest
 
-from tests.support import REFERENCE, run_code, write_files
+from tests.support import REFERENCE, ROOT, run_python, write_files
 
 
 @dataclasses.dataclass(frozen=True)
@@ -26,14 +26,6 @@ class Graph:
     call: str  # code that builds the graph, with that module as `recipe`
     own: tuple[str, ...]  # the folders of i6_experiments that hold the authors' files
     needs: tuple[str, ...] = ()  # further folders of I6_REFERENCE
-
-
-@dataclasses.dataclass(frozen=True)
-class Built:
-    job_ids: list[str]
-    inputs: dict[str, list[str]]  # by job id: the paths that the job waits for
-    ours: set[str]  # the classes of this package that the jobs hold instances of, base classes included
-    upstreams: set[str]  # upstream's serializer classes that the jobs hold direct instances of
 
 
 GRAPHS = {
@@ -96,54 +88,60 @@ GRAPHS = {
     ),
 }
 
+EXAMPLE = "example_setups.librispeech.ctc_rnnt_standalone_2024.experiments"
+# These are built only by `inspect`, which stands in for the packages that they import and that are not installed.
+MORE_GRAPHS = {
+    "official_example": Graph(
+        f"{EXAMPLE}.ctc_bpe.baseline_128",
+        f"""
+        from i6_experiments.{EXAMPLE}.ctc_bpe import baseline_5k
+        from i6_experiments.{EXAMPLE}.ctc_phon import baseline as phonemes
+        from i6_experiments.{EXAMPLE}.lm_bpe import lstm, trafo
+        from i6_experiments.{EXAMPLE}.rnnt_bpe import baseline as transducer
+
+        lstm.bpe128_kazuki_lstm()
+        trafo.bpe128_kazuki_trafo()
+        recipe.bpe128_ls960_0924_base()
+        baseline_5k.bpe_ls960_1023_base()
+        phonemes.eow_phon_ls960_1023_base()
+        transducer.rnnt_bpe_ls960_1023_base()
+        """,
+        ("example_setups",),
+    ),
+}
+
 SETTINGS = """
+    MAIL_ADDRESS = None
     RETURNN_ROOT = "/returnn"
     RETURNN_PYTHON_EXE = "/usr/bin/python3"
-"""
-
-BUILD = """
-    import gc, json, types
-    from sisyphus import job
-    from sisyphus.loader import config_manager
-
-    config_manager.load_configs()
-    jobs = job.created_jobs
-    held, seen, todo = set(), set(), [vars(each) for each in jobs.values()]
-    while todo:
-        value = todo.pop()
-        if id(value) not in seen and not isinstance(value, (type, types.ModuleType, types.FunctionType)):
-            seen.add(id(value))
-            held.add(type(value))
-            todo += gc.get_referents(value)
-    homes = ("i6_core.serialization.base", "i6_core.returnn.config", "i6_experiments.common.setups.serialization",
-             "i6_experiments.common.setups.returnn_pytorch.serialization")
-    print(json.dumps({
-        "inputs": {name: sorted({path.rel_path() for path in each._sis_inputs}) for name, each in jobs.items()},
-        "ours": [c.__name__ for cls in held for c in cls.__mro__ if c.__module__.startswith("i6_serialization.")],
-        "upstreams": [cls.__name__ for cls in held if cls.__module__ in homes],
-    }))
 """
 
 
 def set_up(name, folder):
     """Make `folder` a Sisyphus folder whose default config builds the graph. Skip the test if it cannot be built."""
-    graph = GRAPHS[name]
+    graph = (GRAPHS | MORE_GRAPHS)[name]
     reference = pathlib.Path(REFERENCE)
     for package in ("flask", "h5py", "i6_models", "librosa", "returnn", "torch", "tree"):
         if not importlib.util.find_spec(package):
             pytest.skip(f"the recipes import {package}")
-    for package in graph.needs:
-        if not (reference / package).is_dir():
-            pytest.skip(f"I6_REFERENCE has no {package}")
+    for needed in (*graph.needs, *(f"i6_experiments/{own}" for own in graph.own)):
+        if not (reference / needed).is_dir():
+            pytest.skip(f"I6_REFERENCE has no {needed}")
     body = textwrap.indent(textwrap.dedent(graph.call).strip(), "    ")
     config = f"from sisyphus import tk\n\nimport i6_experiments.{graph.module} as recipe\n\n\ndef main():\n{body}\n"
     write_files(folder, {"settings.py": SETTINGS, "config/__init__.py": config})
     _mirror(reference / "i6_experiments", folder / "recipe" / "i6_experiments", graph.own)
     for package in ("i6_core", *graph.needs):
         (folder / "recipe" / package).symlink_to(reference / package)
+    if name == "official_example":  # two of its experiments import a decoder that only exists in its next version
+        (decoder,) = folder.glob("recipe/i6_experiments/example_setups/**/flashlight_ctc_v2.py")
+        decoder.with_name("flashlight_ctc_v1.py").write_text(decoder.read_text().replace("lm_scale", "lm_weight"))
+    (folder / "tools").mkdir()
+    (folder / "tools" / "sisyphus").symlink_to(reference / "sisyphus")
     # Sisyphus looks in recipe/ only after sys.path, where I6_REFERENCE has the original i6_experiments.
     with open(folder / "settings.py", "a") as settings:
-        settings.write(f"\nimport sys\n\nsys.path.insert(0, {str(folder / 'recipe')!r})\n")
+        settings.write(f"\nimport sys\n\nif {REFERENCE!r} in sys.path:\n")
+        settings.write(f"    sys.path.insert(0, {str(folder / 'recipe')!r})\n")
 
 
 def _mirror(source, target, copied):
@@ -159,7 +157,47 @@ def _mirror(source, target, copied):
             (target / entry.name).symlink_to(entry)
 
 
-def build(folder):
-    """Build the graph in a fresh process, and say what it consists of."""
-    found = json.loads(run_code(BUILD, cwd=folder, reference=True).splitlines()[-1])
-    return Built(sorted(found["inputs"]), found["inputs"], set(found["ours"]), set(found["upstreams"]))
+def inspect(folder, name, choice="kinds"):
+    """Build the graph and load its configs, as `job_configs` describes. Only Sisyphus is on the path, as in a lab."""
+    shutil.rmtree(folder / "work", ignore_errors=True)
+    (folder / "work").mkdir()
+    path = f"{ROOT}:{folder / 'tools'}"
+    # Some recipes iterate over sets of strings.
+    options = {"cwd": folder, "PYTHONPATH": path, "PYTHONHASHSEED": "0", "timeout": 3000}
+    run_python("-m", "tests.reference.job_configs", f"{name}.json", choice, **options)
+    return json.loads((folder / f"{name}.json").read_text())
+
+
+def differences(old, new):
+    """Say how ours differs from upstream's, given what was found for one job before and after the migration."""
+    if "error" in new:
+        return [new["error"]]
+    found = _different_values(old["values"], new["values"])
+    # Ours may add recipe/ at the end, so that a copied package finds the modules that were not copied.
+    if new["sys.path"] != old["sys.path"] and new["sys.path"] != [*old["sys.path"], "recipe"]:
+        found.append(f"sys.path: {old['sys.path']} became {new['sys.path']}")
+    if lost := set(old["copied"]) - set(new["copied"]):
+        found.append(f"no longer from the job's copy: {sorted(lost)}")
+    if isinstance(old["worker"], dict):  # else upstream's cannot reach a loader worker either
+        arrived = new["worker"]
+        in_worker = _different_values(old["worker"], arrived) if isinstance(arrived, dict) else [arrived]
+        found += [f"in a loader worker, {each}" for each in in_worker if each not in found]
+    return found
+
+
+def _different_values(old, new):
+    found = [f"{name} is missing" for name in old.keys() - new.keys() - {"_cf_cache"}]
+    for name, value in new.items():
+        if name not in old:
+            # Ours imports a class by name where upstream calls __import__, and its snippets have private variables.
+            if not name.startswith("_") and not str(value).startswith(("definition ", "module ")):
+                found.append(f"{name} is new")
+        elif value != old[name]:
+            found.append(f"{name}: {_first_difference(old[name], value)}")
+    return found
+
+
+def _first_difference(old, new):
+    if isinstance(old, list) and isinstance(new, list) and len(old) == len(new):
+        return next(_first_difference(a, b) for a, b in zip(old, new, strict=True) if a != b)
+    return f"{old!s:.500} became {new!s:.500}"

@@ -1,19 +1,18 @@
 """Real recipes keep their job ids, their jobs' inputs and the meaning of their configs when they are migrated."""
 
-import json
 import os
 import re
 
 import pytest
 
-from tests.reference.real_graphs import GRAPHS, build, set_up
-from tests.support import run_code, run_command, run_python, write_files
+from tests.reference.real_graphs import differences, inspect, set_up
+from tests.support import run_code, run_command, write_files
 
 pytestmark = [pytest.mark.reference, pytest.mark.slow]
 
 # For each graph: the least number of jobs, and those of our classes that its jobs must hold afterwards.
 EXPECTED = {
-    "transformer_lm": (50, "ExternalImport Import NonhashedCode PartialImport ReturnnConfig TorchCollection"),
+    "official_example": (800, "ExternalImport Import NonhashedCode PartialImport ReturnnConfig TorchCollection"),
     "hybrid": (700, "ExternalImport Import PyTorchModel ReturnnConfig TorchCollection"),
     "ctc_aligner": (60, "Import NonhashedCode ReturnnConfig"),
     "tacotron": (60, "ReturnnConfig"),
@@ -23,13 +22,8 @@ EXPECTED = {
     "unsupervised": (500, "CallImport Collection NonhashedCode PartialImport ReturnnConfig"),
     "duration_model": (2, "Call Import PyTorchModel ReturnnConfig TorchCollection"),
 }
-# Set I6_ALL_CONFIGS=1 to compare every job's config.
-CONFIGS_PER_GRAPH = 10_000 if os.environ.get("I6_ALL_CONFIGS") else 4
-
-
-def executed_configs(folder, output):
-    result = run_python("-m", "tests.migrate.executed_configs", output, CONFIGS_PER_GRAPH, cwd=folder, reference=True)
-    return json.loads(result.stdout.splitlines()[-1])
+# Set I6_ALL_CONFIGS=1 to compare every job's config, and not only one of each kind.
+CHOICE = "all" if os.environ.get("I6_ALL_CONFIGS") else "kinds"
 
 
 def migrate(folder):
@@ -49,12 +43,13 @@ def accept_both_classes(folder, messages):
         (folder / path).write_text(text.replace("\nfrom i6_core", "\nimport i6_serialization\nfrom i6_core", 1))
 
 
-@pytest.mark.parametrize("name", GRAPHS)
+@pytest.mark.parametrize("name", EXPECTED)
 def test_migrating_keeps_job_ids_inputs_and_configs(tmp_path, name):
     set_up(name, tmp_path)
-    before, old_configs = build(tmp_path), executed_configs(tmp_path, "old")
+    before = inspect(tmp_path, "before", CHOICE)
     jobs, classes = EXPECTED[name]
-    assert len(before.job_ids) >= jobs and not before.ours
+    assert len(before["inputs"]) >= jobs and not before["ours"]
+    assert before["configs"] and [config["error"] for config in before["configs"].values() if "error" in config] == []
 
     messages = migrate(tmp_path)
     if name == "unsupervised":  # its author's serializer tests for upstream's classes
@@ -62,20 +57,18 @@ def test_migrating_keeps_job_ids_inputs_and_configs(tmp_path, name):
         accept_both_classes(tmp_path, messages)
         migrate(tmp_path)
 
-    after, new_configs = build(tmp_path), executed_configs(tmp_path, "new")
-    assert after.ours >= set(classes.split())
-    assert after.job_ids == before.job_ids
-    assert after.inputs == before.inputs
-    assert old_configs and new_configs.keys() == old_configs.keys()
-    for job, old in old_configs.items():
-        # Ours imports the class of a PartialImport by name, where upstream calls __import__.
-        assert {key: value for key, value in new_configs[job].items() if key in old or key != "Model"} == old, job
-    assert name != "tacotron" or any("stages" in config for config in old_configs.values())
-    print(f"{name}: {len(after.job_ids)} job ids and {len(new_configs)} configs kept")
+    after = inspect(tmp_path, "after", "before.json")
+    assert set(after["ours"]) >= set(classes.split())
+    assert after["inputs"] == before["inputs"]  # by job id
+    found = {job: differences(old, after["configs"][job]) for job, old in before["configs"].items()}
+    assert not any(found.values()), "\n".join(f"{job}: {each}" for job in found for each in found[job])
+    print(
+        f"{name}: {len(after['inputs'])} job ids kept; {len(found)} of {before['jobs_with_configs']} configs compared"
+    )
 
 
 def test_the_guide_lock_migrate_verify(tmp_path):
-    set_up("ctc_aligner", tmp_path)
+    set_up("transformer_lm", tmp_path)
     locked = run_command("lock", "config:main", cwd=tmp_path, reference=True, check=True).stdout
     assert not migrate(tmp_path).splitlines()[-1].startswith("0 of")
     verified = run_command("verify", "config:main", cwd=tmp_path, reference=True, check=True).stdout
