@@ -7,7 +7,7 @@ import types
 from typing import Any, TypeVar
 
 from i6_serialization.delayed.packing import needs_packing, pack, unpack
-from i6_serialization.delayed.parameters import complete_copy, is_parameter
+from i6_serialization.delayed.parameters import complete_copy, is_parameter, prepare_copy
 from i6_serialization.errors import LimitError
 from i6_serialization.values.contents import is_exported_method, is_path, objects_within
 
@@ -51,6 +51,7 @@ class JobArgument:
         held = list(objects_within(vars(self)))
         memo.update({(JobArgument, id(obj)): obj for obj in held if isinstance(obj, JobArgument)})
         memo.update({id(obj): obj for obj in held if isinstance(obj, types.ModuleType) or is_exported_method(obj)})
+        prepare_copy(held, memo)
         vars(twin).update(copy.deepcopy(vars(self), memo))
         for parameter in filter(is_parameter, held):
             if id(parameter) in memo:

@@ -1,4 +1,4 @@
-"""Copies and pickles of torch parameters that keep what torch drops: their attributes and signs of training."""
+"""Copies and pickles of torch's values that keep what torch drops or refuses, such as a parameter's attributes."""
 
 from __future__ import annotations
 
@@ -6,6 +6,7 @@ import copy
 import sys
 from typing import Any
 
+from i6_serialization.values.pytorch.tensors import is_tensor
 from i6_serialization.values.pytorch.weights import write_count
 
 
@@ -21,7 +22,7 @@ def _with_history(parameter: Any, writes: int, has_gradient: bool) -> Any:
     """Give a copy the signs by which trained weights are told from fresh ones; torch drops them."""
     torch = sys.modules["torch"]
     for _ in range(min(writes, 16) - write_count(parameter)):  # no constructor writes more often
-        torch.autograd.graph.increment_version(parameter)
+        parameter.detach()[None][:0].zero_()  # a write to no element, which every torch counts
     if has_gradient and parameter.grad is None:
         parameter.grad = torch.zeros_like(parameter)
     return parameter
@@ -31,6 +32,14 @@ def _new_parameter(data: Any, requires_grad: bool, attributes: dict[str, Any], w
     parameter = sys.modules["torch"].nn.Parameter(data.clone(), requires_grad)
     vars(parameter).update(attributes)
     return _with_history(parameter, writes, has_gradient)
+
+
+def prepare_copy(held: list[Any], memo: dict[Any, Any]) -> None:
+    """Put copies of computed tensors into ``memo``: torch refuses them, and the older weight_norm leaves one."""
+    for tensor in filter(is_tensor, held):
+        if not tensor.is_leaf and id(tensor) not in memo:
+            twin = memo[id(tensor)] = tensor.detach().clone().requires_grad_()
+            vars(twin).update(copy.deepcopy(vars(tensor), memo))
 
 
 def complete_copy(parameter: Any, memo: dict[Any, Any]) -> None:

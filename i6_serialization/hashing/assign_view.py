@@ -16,6 +16,8 @@ from i6_serialization.values.fields import old_name
 from i6_serialization.values.kind import class_path
 from i6_serialization.values.plain import ATOMS
 from i6_serialization.values.pytorch.modules import construction_of, is_module
+from i6_serialization.values.pytorch.parametrized import plain_class
+from i6_serialization.values.pytorch.weights import warn_of_left_out
 
 # A view holds no result, so handing it out again is safe. While an encoder keeps it alive, that one's memo applies,
 # also to a value that many `Assign` objects share.
@@ -90,5 +92,8 @@ class View(HashedAs):
             return Tagged(viewer.name(cls), hashed) if hasattr(cls, "use_for_hash") else hashed
         if callable(value) and import_path(value):  # built-in, or behind a decorator such as lru_cache
             return Tagged("import", viewer.name(value))
-        state = construction_of(value).hashed_state() if is_module(value) else hashed_state(value)
-        return Tagged(viewer.name(cls), viewer.one_level(state))
+        if is_module(value):
+            made, cls = construction_of(value), plain_class(value)
+            warn_of_left_out(cls, made.left_out)
+            return Tagged(viewer.name(cls), viewer.one_level(made.hashed_state()))
+        return Tagged(viewer.name(cls), viewer.one_level(hashed_state(value)))

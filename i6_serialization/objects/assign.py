@@ -20,7 +20,8 @@ class Assign(Composable, SerializerObject):
 
     The hash follows the name, the value, and the import paths of its classes and functions below
     ``unhashed_package_root``; never the text. Arrays count by their data, modules by their constructor call,
-    and lambdas and closures by their logic.
+    and lambdas and closures by their logic. Which parameters are tied counts, and so does which of two ``Dim`` objects
+    of one name stands where.
 
     >>> import fractions
     >>> print(Assign("share", fractions.Fraction(1, 3)).get(), end="")
@@ -33,7 +34,7 @@ class Assign(Composable, SerializerObject):
     value: Any
     unhashed_package_root: str | None = field(default=None, kw_only=True)
 
-    _part_labels: ClassVar[Mapping[Any, str]] = {"assign": ".name"}
+    _part_labels: ClassVar[Mapping[Any, str]] = {"assign": ".name", "identities": ".<shared parameters and dims>"}
 
     def __attrs_post_init__(self) -> None:
         if not isinstance(self.name, str) or not self.name:
@@ -47,5 +48,10 @@ class Assign(Composable, SerializerObject):
 
     def _hashed_value(self) -> Any:
         from i6_serialization.hashing.assign_view import Viewer  # slow to import, with its rules for all types
+        from i6_serialization.hashing.identities import identities_in
 
-        return {"assign": self.name, "value": Viewer(self.unhashed_package_root).view(self.value)}
+        view = Viewer(self.unhashed_package_root).view(self.value)
+        hashed = {"assign": self.name, "value": view}
+        if identities := identities_in(view):
+            hashed["identities"] = identities
+        return hashed

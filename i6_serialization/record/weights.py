@@ -7,8 +7,7 @@ from typing import Any
 
 from i6_serialization.errors import WeightsWarning
 from i6_serialization.values.arrays import tensor_state
-
-_MAX_NAMED = 3
+from i6_serialization.values.pytorch.weights import listed
 
 
 class Weights:
@@ -39,11 +38,11 @@ class Weights:
     def warn_if_changed(self, class_name: str) -> None:
         """Warn that what is being written lacks the present weights, if they are not the constructor's."""
         if names := self.changed():
-            more = f" and {len(names) - _MAX_NAMED} more" if len(names) > _MAX_NAMED else ""
             warnings.warn(
                 f"{class_name} is written as its constructor call, without weights, but its parameters have changed "
-                f"since then: {', '.join(names[:_MAX_NAMED])}{more}. "
-                "Load a saved state_dict(); if they were frozen, do that in the constructor.",
+                f"since then: {listed(names)}. "
+                "Load a saved state_dict(), or wrap the module in ByContent(...); if they were frozen, do that in the "
+                "constructor.",
                 WeightsWarning,
                 stacklevel=2,
             )

@@ -17,6 +17,7 @@ from i6_serialization.source.homes import import_path, public_home
 from i6_serialization.values import arrays
 from i6_serialization.values.fields import field_defaults, old_name
 from i6_serialization.values.pytorch.modules import module_state
+from i6_serialization.values.pytorch.tensors import tensor_state
 from i6_serialization.values.reduction import reduction_of
 from i6_serialization.values.sisyphus_state import members
 
@@ -117,7 +118,7 @@ _RULES: dict[str, Callable[[Any], Any]] = {
     "pathlib.PurePath": str,
     "re.Pattern": _attributes("pattern", "flags"),
     "returnn.tensor.dim.Dim": _dim,
-    "torch.Tensor": arrays.tensor_state,
+    "torch.Tensor": tensor_state,
     "torch.device": str,
     "torch.dtype": str,
     "torch.nn.Module": module_state,

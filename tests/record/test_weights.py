@@ -26,7 +26,8 @@ from tests.support import execute
 
 torch = pytest.importorskip("torch")
 nn = torch.nn
-pytestmark = pytest.mark.filterwarnings("error::i6_serialization.WeightsWarning")
+# Of a plain layer, the weights are always in doubt; see tests/emit/test_weights_in_text.py.
+pytestmark = pytest.mark.filterwarnings("error:.*written as its constructor call", "ignore:.*hashed without the values")
 
 
 def saved_and_loaded(module):

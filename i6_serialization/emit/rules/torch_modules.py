@@ -10,7 +10,9 @@ from i6_serialization.emit.forms import (
     Attribute,
     Constructor,
     Context,
+    Factory,
     Form,
+    Reference,
     Rule,
     is_identifier,
     method_call,
@@ -18,11 +20,14 @@ from i6_serialization.emit.forms import (
     staged,
 )
 from i6_serialization.values.pytorch.modules import Construction, construction_of
+from i6_serialization.values.pytorch.parametrized import is_parametrized, plain_class, reduce_parametrized
+from i6_serialization.values.pytorch.weights import warn_of_left_out
 
 
 def _module(module: Any, context: Context) -> Any:
-    cls = type(module)
+    cls = plain_class(module)
     made = construction_of(module, with_weights=id(module) in context.with_weights, empty=id(module) in context.cyclic)
+    warn_of_left_out(cls, made.left_out)
     steps: list[Form] = []
     arguments = list((made.arguments or {}).items())
     args, kwargs = dict(arguments[: made.positional]).values(), dict(arguments[made.positional :])
@@ -31,7 +36,13 @@ def _module(module: Any, context: Context) -> Any:
         steps.append(method_call(made.base or sys.modules["torch"].nn.Module, "__init__", start, *args, **kwargs))
     else:
         start = Constructor(cls, *args, **kwargs)
+    steps += [
+        Constructor(Reference("torch.nn.utils.parametrizations", function), start, **options)
+        for function, options in made.norms
+    ]
     for name, member in made.members.items():
+        if name == "parametrizations" and is_parametrized(module):
+            steps += _placeholder_steps(start, list(member))
         if member is None:
             steps.append(
                 method_call(start, "register_parameter" if name in module._parameters else "add_module", name, None)
@@ -42,12 +53,36 @@ def _module(module: Any, context: Context) -> Any:
         options = {"persistent": False} if name in made.transient_buffers else {}
         steps.append(method_call(start, "register_buffer", name, buffer, **options))
         steps[-1].step = f".{name}"
-    steps += [
-        set_attribute(start, name, value) for name, value in (made.attributes | made.private | made.hooks).items()
-    ]
+    steps += [set_attribute(start, name, value) for name, value in (made.attributes | made.private).items()]
+    if made.arguments is None and "_flat_weight_refs" in vars(module):  # an RNN's weak references to its weights
+        steps.append(method_call(start, "_init_flat_weights"))
+    for hook in made.hooks:
+        steps.append(method_call(start, hook.method, hook.function, **hook.options))
+        steps[-1].step = f".{hook.kind}"
+    if is_parametrized(module):  # RETURNN pickles the config for its loader workers
+        steps.append(Constructor(Reference("copyreg", "pickle"), Constructor(type, start), _reducer()))
     if made.is_layer:
         steps += _tying_steps(start, module, context)
     return staged(start, steps + _weight_steps(start, module, made))
+
+
+def _placeholder_steps(start: Form, names: list[str]) -> list[Form]:
+    """Let torch make the module's class. Registering the real parametrizations would change their tensors."""
+    register = Reference("torch.nn.utils.parametrize", "register_parametrization")
+    steps: list[Form] = []
+    for name in names:
+        steps.append(method_call(start, "register_buffer", name, Constructor(Reference("torch", "empty"), 0)))
+        steps.append(Constructor(register, start, name, Constructor(Reference("torch.nn", "Identity"))))
+    return steps
+
+
+@functools.cache
+def _reducer() -> Factory:
+    """Return `reduce_parametrized` as text, so that the file runs without this package."""
+    import inspect
+
+    body = inspect.getsource(reduce_parametrized).partition("\n")[2]
+    return Factory("reduce_parametrized", ["module"], body, [])
 
 
 def _tying_steps(start: Form, layer: Any, context: Context) -> list[Form]:

@@ -11,8 +11,10 @@ import functools
 import sys
 from typing import Any
 
-from i6_serialization.errors import SerializationError
-from i6_serialization.values.pytorch.weights import changed_weights, fresh_twins
+from i6_serialization.values.pytorch.hooks import Hook, hooks_of, listed_hooks, numbered_hooks
+from i6_serialization.values.pytorch.parametrized import Norm, is_parametrized, norms_of, plain_class, with_norms
+from i6_serialization.values.pytorch.twins import fresh_twins
+from i6_serialization.values.pytorch.weights import judge_weights
 
 _MISSING = object()
 
@@ -29,17 +31,22 @@ class Construction:
     buffers: dict[str, Any] = dataclasses.field(default_factory=dict)
     transient_buffers: list[str] = dataclasses.field(default_factory=list)
     weights: dict[str, Any] = dataclasses.field(default_factory=dict)  # those that the constructor does not give
+    left_out: list[str] = dataclasses.field(default_factory=list)  # random weights, which may yet be trained
     frozen: list[str] = dataclasses.field(default_factory=list)
     tied: dict[str, str] = dataclasses.field(default_factory=dict)
-    marks: dict[str, dict[str, Any]] = dataclasses.field(default_factory=dict)  # attributes set on parameters
-    hooks: dict[str, Any] = dataclasses.field(default_factory=dict)
+    marks: dict[str, dict[str, Any]] = dataclasses.field(default_factory=dict)  # attributes set on tensors
+    hooks: list[Hook] = dataclasses.field(default_factory=list)
+    norms: list[Norm] = dataclasses.field(default_factory=list)  # applied to the result of the call
     training: bool = True
     base: type | None = None  # the arguments are for this base class, whose `__init__` is called on an empty module
     is_layer: bool = False  # the call makes the parameters
 
     def hashed_state(self) -> dict[str, Any]:
         """Return the parts that differ from their defaults, so that a new option in torch moves no hash."""
-        further = {f"<{name}>": getattr(self, name) for name in ("weights", "frozen", "tied", "marks", "hooks")}
+        further = {f"<{name}>": getattr(self, name) for name in ("weights", "frozen", "tied", "marks")}
+        further["<hooks>"] = numbered_hooks(self.hooks)
+        further["<norms>"] = list(map(tuple, self.norms))
+        further["<transient>"] = self.transient_buffers
         named = (self.arguments or {}).get("modules", self.members)
         further["<order>"] = list(named) if isinstance(named, dict) and len(named) > 1 else None
         further["<eval>"] = not self.training
@@ -67,33 +74,34 @@ def _settings(module: Any) -> dict[str, Any]:
     return {name: value for name, value in _own_attributes(module).items() if not name.startswith("_")}
 
 
-def _hooks(module: Any) -> dict[str, Any]:
-    return {name: value for name, value in vars(module).items() if "_hook" in name and name in _bookkeeping() and value}
+def _transient_buffers(module: Any) -> list[str]:
+    """Name the buffers that ``state_dict()`` leaves out."""
+    return sorted(name for name in module._non_persistent_buffers_set if name in module._buffers)
 
 
 def module_state(module: Any) -> dict[str, Any]:
     """Return everything that a module holds, weights included."""
-    is_torchs = type(module).__module__.startswith("torch.nn.")
-    return {
+    is_torchs = plain_class(module).__module__.startswith("torch.nn.")
+    state = {
         **(_settings(module) if is_torchs else _own_attributes(module)),
         **module._parameters,
         **module._buffers,
         "<modules>": list(module._modules.items()),
-        "<hooks>": {name: list(hooks.values()) for name, hooks in _hooks(module).items() if isinstance(hooks, dict)},
+        "<hooks>": listed_hooks(hooks_of(module)),
         "<training>": module.training,
     }
+    if transient := _transient_buffers(module):
+        state["<transient>"] = transient
+    if is_parametrized(module) and not is_torchs:  # the class that torch made passes for one of torch's
+        state["<class>"] = plain_class(module)
+    return state
 
 
 def construction_of(module: Any, *, with_weights: bool = False, empty: bool = False) -> Construction:
-    """Work out how to build ``module`` again. Warns if it may hold trained weights that are left out.
+    """Work out how to build ``module`` again. Whoever writes or hashes the result warns of ``left_out``.
 
     ``with_weights`` keeps even fresh ones. ``empty`` starts from an empty module, as one on a cycle must.
     """
-    if "parametrizations" in module._modules:
-        raise SerializationError(
-            "torch makes a class for each parametrized module, as from weight_norm, and cannot pickle it. "
-            "Pass the plain module, and parametrize it in the model's constructor."
-        )
     construction = (None if empty else _as_container(module) or _as_call(module, with_weights)) or _as_assembly(module)
     construction.training = module.training
     first_names: dict[int, str] = {}
@@ -107,7 +115,7 @@ def construction_of(module: Any, *, with_weights: bool = False, empty: bool = Fa
 def _as_container(module: Any) -> Construction | None:
     nn = sys.modules["torch"].nn
     children = module._modules
-    if _own_attributes(module) or module._parameters or module._buffers or _hooks(module):
+    if _own_attributes(module) or module._parameters or module._buffers or hooks_of(module):
         return None
     if type(module) is nn.ModuleDict:
         return Construction({"modules": dict(children)}, 1)
@@ -126,23 +134,30 @@ def _as_assembly(module: Any) -> Construction:
         attributes=attributes,
         members={**module._parameters, **module._modules},
         buffers=dict(module._buffers),
-        transient_buffers=sorted(module._non_persistent_buffers_set),
-        hooks=_hooks(module),
+        transient_buffers=_transient_buffers(module),
+        hooks=hooks_of(module),
     )
 
 
 def _as_call(module: Any, with_weights: bool) -> Construction | None:
-    cls: Any = type(module)
+    cls, norms = plain_class(module), norms_of(module)
+    if norms is None:  # a twin would run the user's parametrization
+        return None
     layer = next(base for base in cls.__mro__ if base.__module__.startswith("torch.nn.modules."))
     forwards, is_layer = _only_forwards(cls, layer), layer is not sys.modules["torch"].nn.Module
     call = _guess_arguments(module, layer) if forwards or is_layer else None
-    if call and forwards:
-        own_call = _for_subclass(call, cls) if cls.__init__ is not layer.__init__ else dataclasses.replace(call)
-        if construction := _completed(own_call, module, cls, layer, with_weights):
-            return construction
-    if call is None or layer is cls or not is_layer:
+    if call is None:
         return None
-    return _completed(dataclasses.replace(call, base=layer), module, layer, layer, with_weights)
+    if forwards and is_layer and (names := _names_in_reset(cls, layer) & {"random", "manual_seed"}):
+        # A twin of this class would set torch's seed, or draw from Python's or NumPy's generator.
+        forwards, with_weights = False, with_weights or "random" in names
+    if forwards:
+        own_call = _for_subclass(call, cls) if cls.__init__ is not layer.__init__ else call
+        if construction := _completed(dataclasses.replace(own_call, norms=norms), module, cls, layer, with_weights):
+            return construction
+    if layer is cls or not is_layer:
+        return None
+    return _completed(dataclasses.replace(call, base=layer, norms=norms), module, layer, layer, with_weights)
 
 
 def _completed(
@@ -150,7 +165,8 @@ def _completed(
 ) -> Construction | None:
     """Add what sets ``module`` apart from a twin of class ``cls``; ``None`` if the two are not built alike."""
     try:
-        twin, other_twin = fresh_twins(cls, _with_dtype(cls, construction.arguments or {}))
+        arguments = _with_dtype(cls, construction.arguments or {})
+        twin, other_twin = fresh_twins(lambda: with_norms(cls(**arguments), construction.norms))
     except Exception:  # the guess was wrong
         return None
     if _outline(module) != _outline(twin) or (cls is not layer and vars(module).keys() != vars(twin).keys()):
@@ -161,9 +177,9 @@ def _completed(
     construction.attributes = {n: v for n, v in _settings(module).items() if not _equal(v, fresh.get(n, _MISSING))}
     state, fresh = module.state_dict(keep_vars=True), twin.state_dict(keep_vars=True)
     construction.frozen = [name for name in state if fresh[name].requires_grad and not state[name].requires_grad]
-    kept = list(state) if with_weights else changed_weights(module, twin, other_twin)
-    parameters = module.named_parameters()
-    construction.marks = {name: dict(vars(p)) for name, p in parameters if vars(p).keys() - vars(fresh[name]).keys()}
+    kept, construction.left_out = (list(state), []) if with_weights else judge_weights(module, twin, other_twin)
+    tensors, fresh = _tensors(module), _tensors(twin)
+    construction.marks = {name: dict(vars(t)) for name, t in tensors.items() if vars(t).keys() - vars(fresh[name])}
     construction.weights = {name: state[name].detach() for name in kept}
     return construction
 
@@ -175,6 +191,13 @@ def _only_forwards(cls: type, layer: type) -> bool:
         if "__init__" in vars(base) and (names is None or not {"super", "__init__", base.__name__}.issuperset(names)):
             return False
     return True
+
+
+def _names_in_reset(cls: type, layer: type) -> set[str]:
+    """Return the names that a subclass's own ``reset_parameters`` uses, which the layer's constructor calls."""
+    subclasses = cls.__mro__[: cls.__mro__.index(layer)]
+    methods = [method for base in subclasses for name, method in vars(base).items() if "reset_" in name]
+    return {name for method in methods for name in getattr(getattr(method, "__code__", None), "co_names", ())}
 
 
 def _for_subclass(call: Construction, cls: type) -> Construction:
@@ -239,12 +262,15 @@ def _equal(one: Any, other: Any) -> bool:
     return one is other or (isinstance(one, plain) and isinstance(other, plain) and one == other)
 
 
+def _tensors(module: Any) -> dict[str, Any]:
+    return dict([*module.named_parameters(), *module.named_buffers()])
+
+
 def _outline(module: Any) -> Any:
     is_lazy = sys.modules["torch"].nn.parameter.is_lazy
-    tensors = [*module.named_parameters(), *module.named_buffers()]
     return (
-        {name: None if is_lazy(tensor) else (tensor.shape, tensor.dtype) for name, tensor in tensors},
-        [{name: isinstance(hooks, dict) and len(hooks) for name, hooks in _hooks(m).items()} for m in module.modules()],
+        {name: None if is_lazy(tensor) else (tensor.shape, tensor.dtype) for name, tensor in _tensors(module).items()},
+        [([(hook.method, hook.options) for hook in hooks_of(m)], _transient_buffers(m)) for m in module.modules()],
         [
             (name, type(child), child.training == module.training, repr(_settings(child)))
             for name, child in module.named_modules()

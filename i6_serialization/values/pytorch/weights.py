@@ -1,81 +1,74 @@
-"""Which weights of a ``torch.nn`` layer were changed since it was built, judged against fresh twins."""
+"""Which weights of a ``torch.nn`` layer are known to have changed since it was built, judged against fresh twins."""
 
 from __future__ import annotations
 
 import sys
-import threading
 import warnings
-from typing import Any
+from typing import Any, NamedTuple
 
 from i6_serialization.errors import WeightsWarning
 
-_random_state_lock = threading.Lock()
-_MOST_COUNTED = 100_000  # finding equal values needs a sort
+_MAX_NAMED = 3
 
 
-def fresh_twins(cls: type, arguments: dict[str, Any]) -> tuple[Any, Any]:
-    """Build the module twice, or once if that draws no random numbers. The caller's random state is kept."""
-    torch = sys.modules["torch"]
-    with _random_state_lock, torch.random.fork_rng(devices=[]), torch.inference_mode(False):
-        start = torch.default_generator.manual_seed(0).get_state()
-        twin = cls(**arguments)
-        return twin, twin if torch.equal(start, torch.get_rng_state()) else cls(**arguments)
+class Verdict(NamedTuple):
+    """Names of a layer's weights. Those in neither list equal what the constructor gives."""
+
+    changed: list[str]
+    unknown: list[str]  # random, with no sign of a change; that does not prove them fresh
 
 
-def changed_weights(module: Any, twin: Any, other_twin: Any) -> list[str]:
+def judge_weights(module: Any, twin: Any, other_twin: Any) -> Verdict:
+    """Compare the weights of ``module`` with those of two fresh layers that were built like it."""
     torch = sys.modules["torch"]
     fresh, other = twin.state_dict(keep_vars=True), other_twin.state_dict(keep_vars=True)
-    drawn = [tensor.detach().abs() for name, tensor in fresh.items() if _is_drawn(tensor, other[name])]
-    count = sum(tensor.numel() for tensor in drawn)
-    bound = max((float(tensor.max()) for tensor in drawn), default=0) * (4 + 1e4 / (count or 1) ** 2)
-    names, doubtful = [], []
+    changed, unknown = [], []
     for name, tensor in module.state_dict(keep_vars=True).items():
         if torch.nn.parameter.is_lazy(tensor) or tensor.is_meta:
             continue
-        if not _is_drawn(fresh[name], other[name]):
-            changed = not torch.equal(tensor.cpu(), fresh[name])
+        if torch.equal(fresh[name], other[name]):
+            if not torch.equal(tensor.cpu(), fresh[name]):
+                changed.append(name)
+        elif _shows_a_change(name, tensor, fresh[name]):
+            changed.append(name)
         else:
-            # Random values cannot be compared, but torch counts the in-place writes to each tensor.
-            writes = write_count(tensor)
-            changed = writes > write_count(fresh[name]) or tensor.grad is not None
-            is_copy = writes < write_count(fresh[name])
-            changed = changed or (is_copy and not tensor.requires_grad)  # as from `Embedding.from_pretrained`
-            if not changed and (is_copy or not _looks_like(tensor.detach(), fresh[name].detach(), bound)):
-                doubtful.append(name)
-        if changed:
-            names.append(name)
-    if doubtful:
-        warnings.warn(
-            f"{type(module).__qualname__} is written without the values of {', '.join(doubtful)}, which were copied or "
-            "set by hand and may be trained. Wrap the module in ByContent(...) to keep them, or build it with "
-            "serialize(...) if they are fresh.",
-            WeightsWarning,
-            stacklevel=2,
-        )
-    return names
+            unknown.append(name)
+    # The tensors behind one parametrized weight fit only each other.
+    groups = set(map(_group, changed))
+    along = [name for name in unknown if _group(name) in groups]
+    return Verdict(changed + along, [name for name in unknown if name not in along])
 
 
-def _is_drawn(tensor: Any, other: Any) -> bool:
-    torch = sys.modules["torch"]
-    return not torch.nn.parameter.is_lazy(tensor) and not torch.equal(tensor, other)
+def _group(name: str) -> str:
+    return name.split(".")[1] if name.startswith("parametrizations.") else name
+
+
+def _shows_a_change(name: str, tensor: Any, fresh: Any) -> bool:
+    if name.startswith("parametrizations.") and not fresh.requires_grad:
+        return False  # the vectors of spectral_norm move in every forward pass
+    writes, fresh_writes = write_count(tensor), write_count(fresh)
+    is_frozen_copy = writes < fresh_writes and not tensor.requires_grad  # as from `Embedding.from_pretrained`
+    return writes > fresh_writes or tensor.grad is not None or is_frozen_copy
 
 
 def write_count(tensor: Any) -> int:
-    """Return how often a tensor was written in place. A copy starts at zero."""
+    """Return how many in-place writes to a tensor torch has counted. It misses some, and a copy starts at zero."""
     return 0 if tensor.is_inference() else int(tensor._version)
 
 
-def _looks_like(tensor: Any, fresh: Any, bound: float) -> bool:
-    """Catch writes through ``.data``, which torch does not count, when they leave values that no draw would give."""
-    count = tensor.numel()
-    if float(tensor.abs().max()) > bound:
-        return False
-    if count < 4 or tensor.is_complex():
-        return True
-    if count <= _MOST_COUNTED:
-        repeats, fresh_repeats = (int(t.unique(return_counts=True)[1].max()) for t in (tensor, fresh))
-        if repeats == count or repeats > 3 + 3 * fresh_repeats:
-            return False
-    spread, fresh_spread = (float(t.float().square().mean().sqrt()) for t in (tensor, fresh))
-    tolerance: float = 1 + 60 / count**0.75 + 8 / count**0.5
-    return fresh_spread / tolerance <= spread <= fresh_spread * tolerance
+def listed(names: list[str]) -> str:
+    """Return the first few names of weights, for a message."""
+    more = f" and {len(names) - _MAX_NAMED} more" if len(names) > _MAX_NAMED else ""
+    return ", ".join(names[:_MAX_NAMED]) + more
+
+
+def warn_of_left_out(cls: type, names: list[str]) -> None:
+    """Warn that a text or hash lacks the weights with these names, if there are any."""
+    if names:
+        warnings.warn(
+            f"{cls.__qualname__} is written and hashed without the values of {listed(names)}: its constructor draws "
+            "them at random, so loaded or trained ones cannot always be told from fresh ones. Build the layer with "
+            "serialize(...) for the constructor call alone, or wrap it in ByContent(...) to keep the weights.",
+            WeightsWarning,
+            stacklevel=1,  # one place for text and hash, so that Python shows the message once
+        )
