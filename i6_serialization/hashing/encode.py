@@ -23,7 +23,7 @@ _LEAST_INT, _SMALL_INT = -(1 << 64), 1 << 64  # others may need folding
 _NEVER_FOLDED = FOLD_ABOVE // 16  # a shorter str fits, whatever its escapes
 _OPENING = 0  # no id: where the bytes that open the items of a key are kept
 _ABSENT = b"absent"  # compared by identity
-_NO_SHORT_CUT, _LEFT_OUT = object(), object()
+_NO_SHORT_CUT, _LEFT_OUT, _OWN_FORMAT = object(), object(), object()
 _CONSTANTS = {id(None): b"(NoneType)", id(True): b"(bool, True)", id(False): b"(bool, False)"}
 # No repr holds a null character, so that marks the text of None, which its record lacks.
 _SCALAR_OPENINGS = {cls: f"), ({cls.__name__}, " for cls in SCALARS} | {type(None): "), (NoneType\0"}
@@ -132,7 +132,7 @@ class Encoder:
             elif type(short_cut) is bytes and STATE_HOOKS.isdisjoint(obj.__dict__):
                 encoding = folded(b"(%b, %b)" % (short_cut, self._dict(obj.__dict__, depth + 1)))
             else:
-                parts = self._parts(obj)
+                parts = self._view_parts(obj) if short_cut is _OWN_FORMAT else parts_of(obj, self.encode)
                 encoding = parts.join([self._present(child, depth + 1) for child in parts.children()])
         except _FAILURES as error:
             extend_trail(error, [obj])
@@ -141,18 +141,16 @@ class Encoder:
         self._alive.append(obj)
         return encoding
 
-    def _parts(self, obj: Any) -> Parts:
-        if not _shuts_out_sisyphus(type(obj)):
-            return parts_of(obj, self.encode)
+    def _view_parts(self, view: Any) -> Parts:
         self._of_views = self._of_views or Encoder()  # a value may have two encodings, so it needs two memos
         with own_format():
-            return Parts(Kind.OWN, b"", self._of_views.encode(obj._hashed_value()))
+            return Parts(Kind.OWN, b"", self._of_views.encode(view._hashed_value()))
 
     def _learn(self, cls: type) -> Any:
         """Note the tag if instances hash by their ``__dict__``, or the function that gives the value they hash as."""
         short_cut: Any
         if _shuts_out_sisyphus(cls):
-            short_cut = None
+            short_cut = _OWN_FORMAT
         elif hasattr(cls, "_has_hashed_value") and not issubclass(cls, dict):
             short_cut = getattr(getattr(cls, "_sis_hash", None), "hashed_value", None)
         elif issubclass(cls, NotHashed):
@@ -251,7 +249,8 @@ class Encoder:
                     if depth + len(frames) > MAX_DEPTH:
                         raise LimitError(f"the value is nested more than {MAX_DEPTH:,} levels deep; flatten it.")
                     unfinished[id(child)] = child
-                    below = self._parts(child)
+                    is_view = _shuts_out_sisyphus(type(child))
+                    below = self._view_parts(child) if is_view else parts_of(child, self.encode)
                     frames.append((below, iter(below.children()), []))
                     break
                 else:
