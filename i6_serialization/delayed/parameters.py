@@ -29,15 +29,21 @@ def _with_history(parameter: Any, writes: int, has_gradient: bool) -> Any:
 
 
 def _new_parameter(data: Any, requires_grad: bool, attributes: dict[str, Any], writes: int, has_gradient: bool) -> Any:
-    parameter = sys.modules["torch"].nn.Parameter(data.clone(), requires_grad)
-    vars(parameter).update(attributes)
-    return _with_history(parameter, writes, has_gradient)
+    torch = sys.modules["torch"]
+    with torch.inference_mode(False):  # torch counts no writes to a tensor that was made in that mode
+        parameter = torch.nn.Parameter(data.clone(), requires_grad)
+        vars(parameter).update(attributes)
+        return _with_history(parameter, writes, has_gradient)
 
 
 def prepare_copy(held: list[Any], memo: dict[Any, Any]) -> None:
-    """Put copies of computed tensors into ``memo``: torch refuses them, and the older weight_norm leaves one."""
+    """Put into ``memo`` the copies of those tensors among ``held`` that torch's own copying would fail on."""
     for tensor in filter(is_tensor, held):
-        if not tensor.is_leaf and id(tensor) not in memo:
+        if id(tensor) in memo:
+            continue
+        if is_parameter(tensor) and sys.modules["torch"].is_inference_mode_enabled():
+            memo[id(tensor)] = _new_parameter(tensor.data, tensor.requires_grad, {}, *_history(tensor))
+        elif not tensor.is_leaf:  # the older weight_norm leaves one on its layer
             twin = memo[id(tensor)] = tensor.detach().clone().requires_grad_()
             vars(twin).update(copy.deepcopy(vars(tensor), memo))
 

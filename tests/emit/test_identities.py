@@ -81,3 +81,4 @@ def test_dims_with_names_of_their_own_add_nothing():
     time, size = returnn.Dim(None, name="time"), returnn.Dim(4, name="size")
     assert adds_nothing([returnn.batch_dim, time, time, time + 1, time + 1, size * 2, size.copy(match_priority=1)])
     assert adds_nothing([returnn.Tensor(name, [time, size], "float32") for name in "ab"])
+    assert not adds_nothing([returnn.Tensor(name, [returnn.Dim(None, name="time")], "float32") for name in "ab"])

@@ -47,12 +47,13 @@ def with_norms(layer: Any, norms: list[Norm]) -> Any:
     return layer
 
 
+# Configs carry the source of this function, so its body imports what it needs.
 def reduce_parametrized(module: Any) -> Any:
     """Pickle a parametrized module, which torch refuses: let torch make the class again, then restore the state."""
     import functools
+    import sys
 
-    import torch
-
+    torch = sys.modules["torch"]
     cls = type(module).__bases__[0]
     blank = torch.nn.Module()
     for name in module.parametrizations:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import importlib
 import sys
 import threading
 from collections.abc import Callable
@@ -20,14 +21,14 @@ def fresh_twins(build: Callable[[], Any]) -> tuple[Any, Any]:
 
 @functools.cache
 def _own_generator_mode() -> Any:
-    import torch
-    from torch.utils._python_dispatch import TorchDispatchMode
+    torch = sys.modules["torch"]
+    modes: Any = importlib.import_module("torch.utils._python_dispatch")
 
-    class OwnGenerator(TorchDispatchMode):  # type: ignore[misc,unused-ignore]
+    class OwnGenerator(modes.TorchDispatchMode):  # type: ignore[misc]
         """Hands each random operation a generator of its own. One that takes no generator raises."""
 
         def __init__(self) -> None:
-            super().__init__()  # type: ignore[no-untyped-call,unused-ignore]
+            super().__init__()
             self.generator = torch.Generator().manual_seed(0)
             self.has_drawn = False
 
