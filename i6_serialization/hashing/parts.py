@@ -140,9 +140,12 @@ def described_state_parts(obj: Any, encode: Callable[[Any], bytes]) -> Parts:
     cls = type(obj)
     try:
         state = object_state(obj)
-    except (NoStateError, TypeError) as error:  # TypeError: `typing.Optional[int]`
+    except (NoStateError, TypeError, RuntimeError) as error:  # `typing.Optional[int]`; a parametrized torch module
         from i6_serialization.values.kind import class_path, has_state, state_of  # seldom needed
+        from i6_serialization.values.pytorch.parametrized import is_parametrized
 
+        if isinstance(error, RuntimeError) and not is_parametrized(obj):
+            raise
         if not has_state(cls):
             if isinstance(error, TypeError):
                 raise
@@ -152,15 +155,6 @@ def described_state_parts(obj: Any, encode: Callable[[Any], bytes]) -> Parts:
             ) from None
         # Sisyphus fails here, so no job id depends on this choice.
         return Parts(Kind.STATE, class_path(cls).encode(), state_of(obj))
-    except RuntimeError:
-        from i6_serialization.values.pytorch.parametrized import is_parametrized  # seldom needed
-
-        if not is_parametrized(obj):
-            raise
-        raise UnstableHashError(
-            f"torch gives no state for the parametrized module {cls.__qualname__}. "
-            "Write it with Assign(name, value), or wrap it in ByContent(value)."
-        ) from None
     return Parts(Kind.STATE, tag_of(cls), _steered(obj, state, encode))
 
 
