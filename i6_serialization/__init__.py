@@ -31,6 +31,7 @@ if TYPE_CHECKING:
     from i6_serialization.cache.settings import defaults as defaults
     from i6_serialization.cache.store import CacheBase as CacheBase
     from i6_serialization.cache.store import PickleFileCache as PickleFileCache
+    from i6_serialization.delayed.asdict import asdict as asdict
     from i6_serialization.delayed.binding import Delayed as Delayed
     from i6_serialization.delayed.binding import DelayedAdd as DelayedAdd
     from i6_serialization.delayed.binding import DelayedBase as DelayedBase
@@ -153,6 +154,7 @@ if TYPE_CHECKING:
     from i6_serialization.sweep.tracing import GeneratorTrace as GeneratorTrace
     from i6_serialization.sweep.tracing import OpInfo as OpInfo
     from i6_serialization.sweep.tracing import OpTrace as OpTrace
+    from i6_serialization.values.registered import register_state as register_state
 
 _NAMES_BY_MODULE = {
     "errors": ("ArgumentError LimitError SerializationError SourceError TargetError UnstableHashError WeightsWarning"),
@@ -166,6 +168,8 @@ _NAMES_BY_MODULE = {
     ),
     "delayed.resolve": "instanciate_delayed try_get",
     "delayed.steering": "ByContent HashAs Unhashed",
+    "delayed.asdict": "asdict",
+    "values.registered": "register_state",
     "emit.forms": "Constructor",
     "emit.registry": "register",
     "emit.writer": "to_python",

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 
 from i6_serialization.delayed.binding import DelayedBase
-from i6_serialization.emit.forms import Rule
+from i6_serialization.emit.forms import Context, Rule
 from i6_serialization.emit.rules import (
     arrays,
     definitions,
@@ -40,6 +40,10 @@ def register(cls: type[T], form: Callable[[T], Any], *, subclasses: bool = False
 
     This changes the text only, never a hash. A class of your own may define ``__python_form__(self)`` instead.
 
+    :param cls: The class.
+    :param form: Takes an instance, and returns what is written in its place.
+    :param subclasses: Also use ``form`` for instances of subclasses.
+
     >>> from i6_serialization import Constructor, to_python
     >>> from ipaddress import IPv4Address
     >>> register(IPv4Address, lambda address: Constructor(IPv4Address, str(address)))
@@ -61,7 +65,17 @@ def rule_for(cls: Any) -> Rule:
     if issubclass(cls, type):
         return definitions.definition_form
     if hasattr(cls, "__python_form__"):
-        return lambda value, _: value.__python_form__()
+        return _own_form
+    return _general_rule(cls)
+
+
+def _own_form(value: Any, context: Context) -> Any:
+    if hasattr(value, "__python_form__"):
+        return value.__python_form__()
+    return _general_rule(type(value))(value, context)  # of a recorded class, but not built by its constructor
+
+
+def _general_rule(cls: type) -> Rule:
     if issubclass(cls, enum.Enum):
         return standard.member_form
     return _built_in_rule(cls) or fields_rule(cls) or instances.instance_form

@@ -14,10 +14,11 @@ from i6_serialization.hashing.protocol import NotHashed, Tagged, hashed_value_ge
 from i6_serialization.source.homes import import_path
 from i6_serialization.values.fields import old_name
 from i6_serialization.values.kind import class_path
-from i6_serialization.values.plain import ATOMS
+from i6_serialization.values.plain import ATOMS, CONTAINERS
 from i6_serialization.values.pytorch.modules import construction_of, is_module
 from i6_serialization.values.pytorch.parametrized import plain_class
 from i6_serialization.values.pytorch.weights import warn_of_left_out
+from i6_serialization.values.registered import is_registered
 
 # A view holds no result, so handing it out again is safe. While an encoder keeps it alive, that one's memo applies,
 # also to a value that many `Assign` objects share.
@@ -45,7 +46,7 @@ class Viewer:
         cls = type(value)
         if cls is dict:
             return {self.view(key): self.view(entry) for key, entry in value.items()}
-        return cls(map(self.view, value)) if cls in (list, tuple, set, frozenset) else self.view(value)
+        return cls(map(self.view, value)) if cls in CONTAINERS else self.view(value)
 
     def name(self, obj: Any) -> str:
         """Return what stands for a class or function: its path below the root, or its logic if it has no path."""
@@ -71,7 +72,7 @@ class View(HashedAs):
     def _hashed_value(self) -> Any:
         value, viewer = self.value, self.viewer
         cls = type(value)
-        if cls in (dict, list, tuple, set, frozenset):
+        if cls in CONTAINERS:
             return viewer.one_level(value)
         if cls is types.FunctionType or issubclass(cls, type):
             return Tagged("import", viewer.name(value))
@@ -82,7 +83,12 @@ class View(HashedAs):
             return Tagged(tag, viewer.one_level(value.state))
         if cls.__module__ == Tagged.__module__:
             return value
-        has_hook = hasattr(cls, "_sis_hash") or "_sis_hash" in getattr(value, "__dict__", ())
+        if is_registered(cls):
+            return Tagged(viewer.name(cls), viewer.one_level(hashed_state(value)))
+        # An instance of a recorded class has the hook only if it has a record.
+        has_hook = (hasattr(cls, "_sis_hash") and hasattr(value, "_sis_hash")) or "_sis_hash" in getattr(
+            value, "__dict__", ()
+        )
         if has_hook and not is_steered(sis_hash := value._sis_hash):
             getter = hashed_value_getter(sis_hash)
             if not getter:

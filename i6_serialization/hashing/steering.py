@@ -8,7 +8,8 @@ from typing import Any, TypeVar
 
 from i6_serialization.errors import ArgumentError
 from i6_serialization.hashing.encode import encode_by_state
-from i6_serialization.values.fields import field_defaults
+from i6_serialization.values.kind import fields_of
+from i6_serialization.values.markers import HASHES_BY_STATE
 
 T = TypeVar("T")
 
@@ -16,8 +17,9 @@ T = TypeVar("T")
 def moved_from(old_path: str) -> Callable[[T], T]:
     """Hash a class, its instances, or a function under the name that it had before a move or renaming.
 
-    ``old_path`` is ``"package.module.Name"``; for a nested name, ``"package.module:Outer.Inner"``.
     The written text uses the new name.
+
+    :param old_path: Like ``"package.module.Name"``; for a nested name, ``"package.module:Outer.Inner"``.
 
     >>> from i6_serialization import sis_hash_helper
     >>> @moved_from("old.models.Encoder")
@@ -48,7 +50,9 @@ def moved_from(old_path: str) -> Callable[[T], T]:
 
 
 def added_later(*fields: str) -> Callable[[type[T]], type[T]]:
-    """Leave fields of a dataclass or attrs class out of the hash while they are at their default.
+    """Leave fields of a dataclass, attrs class or pydantic model out of the hash while they are at their default.
+
+    :param fields: The names of the fields. Each needs a default that gives the old behaviour.
 
     >>> from i6_serialization import sis_hash_helper
     >>> import dataclasses
@@ -63,7 +67,10 @@ def added_later(*fields: str) -> Callable[[type[T]], type[T]]:
 
 
 def unhashed_fields(*fields: str) -> Callable[[type[T]], type[T]]:
-    """Leave fields of a dataclass or attrs class out of the hash, whatever their value."""
+    """Leave fields of a dataclass, attrs class or pydantic model out of the hash, whatever their value.
+
+    :param fields: The names of the fields.
+    """
     return _field_decorator("unhashed_fields", fields)
 
 
@@ -72,9 +79,12 @@ def _field_decorator(kind: str, names: tuple[str, ...]) -> Callable[[type[T]], t
         raise ArgumentError(f'@{kind} takes field names; write it like @{kind}("dropout").')
 
     def decorate(cls: Any) -> Any:
-        defaults = field_defaults(cls) if isinstance(cls, type) else None
-        if defaults is None:
-            raise ArgumentError(f"@{kind} is for dataclasses and attrs classes; put it above @dataclass on {cls!r}.")
+        fields = fields_of(cls) if isinstance(cls, type) else None
+        if fields is None:
+            raise ArgumentError(
+                f"@{kind} is for dataclasses, attrs classes and pydantic models; put it above @dataclass on {cls!r}."
+            )
+        defaults = {field.name: field.default for field in fields}
         where = f"@{kind} on {cls.__qualname__}"
         if getattr(cls, "_sis_hash", steered_sis_hash) is not steered_sis_hash:
             raise ArgumentError(
@@ -98,4 +108,4 @@ def steered_sis_hash(self: Any) -> bytes:
     return encode_by_state(self)
 
 
-vars(steered_sis_hash)["_hashes_by_state"] = True
+vars(steered_sis_hash)[HASHES_BY_STATE] = True

@@ -11,6 +11,7 @@ from typing import Any, SupportsIndex
 
 from i6_serialization.errors import ArgumentError
 from i6_serialization.hashing.steering import steered_sis_hash
+from i6_serialization.record.pydantic_models import follow_pydantic
 from i6_serialization.record.record import Record
 from i6_serialization.record.storage import KEY, make_room, store, stored
 from i6_serialization.values.markers import standing_in, stood_in_for
@@ -40,6 +41,13 @@ class _FromRecord:
         return getattr(record, self._name)
 
 
+class _RecordBeside:
+    """Shows the content hash the record of an instance without a ``__dict__``. It yields to an entry in one."""
+
+    def __get__(self, obj: Any, owner: type | None = None) -> Any:
+        return self if obj is None else stored(obj)
+
+
 def _hooks(cls: type) -> dict[str, str]:
     """Map hooks to the record's methods. A class that says itself how it is hashed or written keeps its word."""
     sis_hash, form = getattr(cls, "_sis_hash", None), getattr(cls, "__python_form__", None)
@@ -56,6 +64,9 @@ def attach_to_instance(obj: Any, record: Record) -> None:
 def attach_to_class(cls: Any) -> None:
     """Prepare a class for instances whose record is put there by `store`."""
     make_room(cls)
+    follow_pydantic(cls)
+    if not cls.__dictoffset__:
+        setattr(cls, KEY, standing_in(_RecordBeside()))
     for hook, name in _hooks(cls).items():
         setattr(cls, hook, standing_in(_FromRecord(name)))
     if not keeps_its_dict(cls) and not hasattr(cls.__reduce_ex__, "_carries_record"):

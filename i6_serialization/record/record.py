@@ -16,7 +16,8 @@ from i6_serialization.record.snapshot import ArgumentCopier, Box
 from i6_serialization.record.storage import stored
 from i6_serialization.record.weights import Weights
 from i6_serialization.values.contents import objects_within
-from i6_serialization.values.fields import field_defaults
+from i6_serialization.values.fields import has_declared_fields, steered_fields
+from i6_serialization.values.kind import fields_of
 from i6_serialization.values.pytorch.modules import is_module
 
 CHOICES = "<choices>"
@@ -60,7 +61,7 @@ class Record(HashedAs):
         return taken
 
     def _hashed_state(self) -> dict[str, Any]:
-        unhashed = {name for base in self.cls.__mro__ for name in vars(base).get("__unhashed_fields__", ())}
+        unhashed = steered_fields(self.cls, "unhashed_fields")
         state = {name: NotHashed(value) if name in unhashed else value for name, value in self.arguments.items()}
         if self.choices:
             state[CHOICES] = self.choices
@@ -80,7 +81,7 @@ class Record(HashedAs):
             for name, value in sorted(state.items())
             if name not in self._uncopyable
             and not isinstance(value, _Lost)
-            and not any(map(is_module, objects_within(value)))
+            and not any(map(is_module, objects_within(value, by_attributes=True)))
         ]
         return ({name: state[name] for name in names},)
 
@@ -191,8 +192,9 @@ def omitted_defaults(obj: Any) -> dict[str, Any]:
     if record is None:
         raise NoRecordError(no_record_message(obj))
     defaults = defaults_beside(record.cls, record.arguments)
-    for field, make_default in (field_defaults(record.cls) or {}).items():  # a signature does not show factories
-        name = field if field in defaults else field.lstrip("_")  # attrs drops the underscore
-        if name in defaults and make_default is not None:
-            defaults[name] = make_default(obj)
+    for field in fields_of(record.cls) or ():  # a signature shows neither factories nor the fields of pydantic
+        if field.keyword is None or field.default is None or field.keyword in record.arguments:
+            continue
+        if field.keyword in defaults or not has_declared_fields(record.cls):
+            defaults[field.keyword] = field.default(obj)
     return defaults

@@ -12,8 +12,8 @@ from i6_serialization.delayed.packing import needs_packing
 from i6_serialization.errors import LimitError, SerializationError
 from i6_serialization.record.arguments import Translatable
 from i6_serialization.record.storage import stored
-from i6_serialization.sweep.domains import SCALARS
 from i6_serialization.values.contents import is_path, objects_within
+from i6_serialization.values.plain import ATOMS
 from i6_serialization.values.pytorch.modules import is_module
 
 _DEFINITIONS = (type, types.FunctionType, types.ModuleType)
@@ -53,7 +53,7 @@ class ArgumentCopier:
 
     def _copy(self, value: Any) -> Any:
         cls = type(value)
-        if cls in SCALARS:
+        if cls in ATOMS:
             return value
         if id(value) in self._memo:
             return self._memo[id(value)]
@@ -89,8 +89,23 @@ class ArgumentCopier:
             self.uncopyable.append(value)
             twin = value
         self.inputs += [self._memo.get(id(obj), obj) for obj in objects_within(value, with_keys=False) if is_path(obj)]
-        has_weights = is_module(value) and next(value.parameters(), None) is not None
-        return _shared_copy(value, twin) if has_weights and self._for_record and twin is not value else twin
+        if self._for_record and twin is not value and is_module(value) and has_parameters(value):
+            return _shared_copy(value, twin)
+        return twin
+
+
+def has_parameters(module: Any) -> bool:
+    """Tell whether a module holds weights. torch's own search fails on a module with ``__eq__``, which has no hash."""
+    pending, seen = [module], set()
+    while pending:
+        inner = pending.pop()
+        if inner is None or id(inner) in seen:
+            continue
+        if any(parameter is not None for parameter in inner._parameters.values()):
+            return True
+        seen.add(id(inner))
+        pending += inner._modules.values()
+    return False
 
 
 def _shared_copy(module: Any, twin: Any) -> Any:

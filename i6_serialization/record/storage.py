@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from typing import Any
 
-from i6_serialization.values.markers import standing_in
+from i6_serialization.values.markers import RECORD, standing_in
 
-KEY = "_i6_record"
+KEY = RECORD
 
 _of_slotted: dict[int, Any] = {}
 

@@ -70,6 +70,31 @@ def column_state(column: Any) -> dict[str, Any]:
     return {"dtype": str(dtype), "values": values}
 
 
+def array_contents(array: Any) -> list[tuple[str, Any]]:
+    """Return the elements of an array if they are Python objects."""
+    return [("", sys.modules["numpy"].asarray(array).tolist())] if array.dtype.hasobject else []
+
+
+def column_contents(column: Any) -> list[tuple[str, Any]]:
+    """Return the Python objects among the values and labels of a pandas series or index."""
+    found = [
+        (".name", column.name),
+        (".attrs", getattr(column, "attrs", None)),
+        (".index", getattr(column, "index", None)),
+    ]
+    if str(column.dtype) == "category":
+        found.append((".dtype.categories", column.dtype.categories))
+    elif str(column.dtype) == "object":
+        found.append((".values", column.tolist()))
+    return found
+
+
+def frame_contents(frame: Any) -> list[tuple[str, Any]]:
+    """Return the labels of a pandas frame, and its columns that may hold Python objects."""
+    columns = [("", {label: column}) for label, column in frame.items() if str(column.dtype) in ("object", "category")]
+    return [(".columns", frame.columns), (".index", frame.index), (".attrs", frame.attrs), *columns]
+
+
 def frame_state(frame: Any) -> dict[str, Any]:
     """Return the labels and columns of a pandas frame."""
     return {"columns": frame.columns, "index": frame.index, "data": [column_state(c) for _, c in frame.items()]}

@@ -1,20 +1,29 @@
-"""Walking everything that a value holds, also where Sisyphus's own walk fails."""
+"""What a value holds, for all that search it: for the inputs of a job, for modules, or for mistakes."""
 
 from __future__ import annotations
 
 import collections
+import contextlib
 import enum
+import functools
 import types
 from collections.abc import Iterator
 from typing import Any
 
-from i6_serialization.errors import SourceError
+from i6_serialization.errors import LimitError, SourceError
 from i6_serialization.source.homes import import_path, is_installed
+from i6_serialization.values.general import attribute_steps, pickles_as_its_dict
+from i6_serialization.values.kind import Steps, built_in_state, kind_of
+from i6_serialization.values.markers import HOLDS_ANY_VALUE, KEY_IS_NO_INPUT
 from i6_serialization.values.plain import ATOMS
+from i6_serialization.values.registered import is_registered, registered_state
 from i6_serialization.values.sisyphus_state import members, object_state
+
+MAX_DEPTH = 100_000
 
 # Nothing inside these is part of a value; a frame would lead to every global.
 _CLOSED = (type, enum.Enum, types.ModuleType, types.FrameType, types.GeneratorType, types.CodeType)
+_END_OF_OBJECT = object()
 
 
 def is_path(obj: Any) -> bool:
@@ -33,16 +42,65 @@ def is_exported_method(obj: Any) -> bool:
     return not isinstance(owner, type | types.ModuleType | None) and import_path(obj) is not None
 
 
-def objects_within(root: Any, *, with_keys: bool = True) -> Iterator[Any]:
+def contents(value: Any) -> Steps:
+    """Return the values directly inside ``value``, each with its step, such as ``.dropout`` or ``[0]``.
+
+    These are the values that are written or hashed with it. A value without state has no contents.
+
+    >>> contents(types.SimpleNamespace(sizes=[1, 2])), contents([1, 2])
+    ([('.sizes', [1, 2])], [('[0]', 1), ('[1]', 2)])
+    """
+    cls = type(value)
+    if cls is dict:
+        keys = [(".keys()", key) for key in value if type(key) not in ATOMS]
+        return [*((f"[{key!r}]" if type(key) in ATOMS else "[...]", entry) for key, entry in value.items()), *keys]
+    if cls is list or cls is tuple:
+        return [(f"[{index}]", element) for index, element in enumerate(value)]
+    if cls is set or cls is frozenset:
+        return [("{...}", element) for element in value]
+    if cls is types.FunctionType:
+        return _needs(value)
+    found: Steps = []
+    with contextlib.suppress(Exception):  # hashing it will say so, and name the place
+        found += _steps(registered_state(value)) if is_registered(cls) else ()
+    if cls in ATOMS or isinstance(value, _CLOSED) or is_exported_method(value):
+        return found
+    with contextlib.suppress(Exception):  # and so will writing it
+        rule = kind_of(cls).contents
+        found += rule(value) if rule else _steps(built_in_state(value))
+    return found
+
+
+def _steps(state: Any) -> Steps:
+    return attribute_steps(state) if type(state) is dict else [("", state)]
+
+
+def _needs(definition: Any) -> Steps:
+    """Return the values that are written with a function or class which has to go by its source."""
+    if import_path(definition) or is_installed(definition.__module__ or "__main__"):
+        return []
+    from i6_serialization.source.definition import definition_of  # slow to import
+
+    try:
+        return [(f" -> {name}", value) for name, value in definition_of(definition).needs.items()]
+    except SourceError:  # writing it will say so, and name the place
+        return []
+
+
+def objects_within(root: Any, *, with_keys: bool = True, by_attributes: bool = False) -> Iterator[Any]:
     """Yield, once each, what ``root`` holds at any depth, other than scalars and plain containers.
 
-    ``with_keys`` also looks into the key of a `HashAs`, which no job reads.
+    :param with_keys: Also look into the key of a `HashAs`, which no job reads.
+    :param by_attributes: Follow only what Sisyphus would. A hash rests on this search, so it must never find more.
     """
-    pending, seen = [root], {}
+    pending, seen, depth = [root], {}, 0
     while pending:
         obj = pending.pop()
         cls = type(obj)
         if cls in ATOMS or id(obj) in seen:
+            continue
+        if obj is _END_OF_OBJECT:
+            depth -= 1
             continue
         seen[id(obj)] = obj
         if cls is dict:
@@ -52,34 +110,42 @@ def objects_within(root: Any, *, with_keys: bool = True) -> Iterator[Any]:
             pending += obj
         else:
             yield obj
-            pending += _held_by(obj) if with_keys or not hasattr(cls, "_key_is_no_input") else [obj.value]
+            depth += 1
+            if depth > MAX_DEPTH:  # a state may be made of new objects without end
+                raise LimitError(f"a {cls.__qualname__} is nested more than {MAX_DEPTH:,} levels deep; flatten it.")
+            pending.append(_END_OF_OBJECT)
+            if not with_keys and hasattr(cls, KEY_IS_NO_INPUT):
+                pending.append(obj.value)
+                continue
+            pending += _attributes(obj)  # Sisyphus's own view, so that no input is lost
+            if not by_attributes and (is_registered(cls) or _may_hold_more(cls)):
+                pending += [value for _, value in contents(obj)]
 
 
-def _held_by(obj: Any) -> list[Any]:
+@functools.lru_cache(maxsize=1024)
+def _may_hold_more(cls: type) -> bool:
+    """Tell whether `contents` may find what `_attributes` does not."""
+    if cls is types.FunctionType or any(hasattr(cls, mark) for mark in ("_sis_path", "_sis_id", HOLDS_ANY_VALUE)):
+        return False
+    return kind_of(cls).state is not None or not pickles_as_its_dict(cls)
+
+
+def _attributes(obj: Any) -> list[Any]:
     if is_path(obj) or isinstance(obj, _CLOSED) or is_exported_method(obj):
         return []
     if isinstance(obj, types.FunctionType):
-        return [] if import_path(obj) or is_installed(obj.__module__ or "__main__") else _needs(obj)
+        return [value for _, value in _needs(obj)]
     if isinstance(obj, dict):
         return [dict(obj), members(obj)]
     if isinstance(obj, list | tuple | set | frozenset | collections.deque):
         return [list(obj), getattr(obj, "__dict__", None)]
     if is_job(obj):
         return [value for name, value in vars(obj).items() if not name.startswith("_sis_")]
-    if hasattr(type(obj), "_holds_any_value"):
+    if hasattr(type(obj), HOLDS_ANY_VALUE):
         return [members(obj)]
     if hasattr(type(obj), "__array__") and hasattr(type(obj), "shape"):  # an array or tensor
         return [getattr(obj, "__dict__", None)]
     try:
         return [object_state(obj), getattr(obj, "__dict__", None) if hasattr(obj, "__python_form__") else None]
     except Exception:  # it has no state, or refuses to be pickled; writing it will say so
-        return []
-
-
-def _needs(function: Any) -> list[Any]:
-    from i6_serialization.source.definition import definition_of
-
-    try:
-        return list(definition_of(function).needs.values())
-    except SourceError:  # writing it will say so, and name the place
         return []

@@ -4,33 +4,57 @@ from __future__ import annotations
 
 import dataclasses
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 _NO_DEFAULT = dataclasses.MISSING
 
 
-def field_defaults(cls: Any) -> dict[str, Callable[[Any], Any] | None] | None:
-    """Map each field of a dataclass or attrs class to a function from an instance to the field's default."""
+class Field(NamedTuple):
+    """An attribute that a class declares."""
+
+    name: str
+    keyword: str | None  # by which the constructor takes it, if it does
+    default: Callable[[Any], Any] | None  # takes an instance, as a default may follow from other fields
+
+
+def has_declared_fields(cls: Any) -> bool:
+    """Tell quickly whether ``cls`` is a dataclass or attrs class."""
+    return hasattr(cls, "__dataclass_fields__") or hasattr(cls, "__attrs_attrs__")
+
+
+def declared_fields(cls: Any) -> list[Field] | None:
+    """Return the fields of a dataclass or attrs class, and ``None`` for any other."""
     if dataclasses.is_dataclass(cls):
-        return {f.name: _default_maker(f.default, f.default_factory) for f in dataclasses.fields(cls)}
-    if not hasattr(cls, "__attrs_attrs__"):
+        return [
+            Field(field.name, field.name if field.init else None, _default_maker(field.default, field.default_factory))
+            for field in dataclasses.fields(cls)
+        ]
+    if hasattr(cls, "__attrs_attrs__"):
+        return [
+            Field(field.name, field.alias if field.init else None, _attrs_default(field))
+            for field in cls.__attrs_attrs__
+        ]
+    return None
+
+
+def _attrs_default(field: Any) -> Any:
+    default = field.default
+    if repr(default) == "NOTHING":
         return None
-    makers: dict[str, Callable[[Any], Any] | None] = {}
-    for field in cls.__attrs_attrs__:
-        if hasattr(field.default, "takes_self"):  # attrs.Factory
-            factory = field.default.factory
-            makers[field.name] = factory if field.default.takes_self else _default_maker(_NO_DEFAULT, factory)
-        else:
-            makers[field.name] = (
-                None if repr(field.default) == "NOTHING" else _default_maker(field.default, _NO_DEFAULT)
-            )
-    return makers
+    if not hasattr(default, "takes_self"):  # no attrs.Factory
+        return _default_maker(default, _NO_DEFAULT)
+    return default.factory if default.takes_self else _default_maker(_NO_DEFAULT, default.factory)
 
 
 def _default_maker(default: Any, factory: Any) -> Callable[[Any], Any] | None:
     if factory is not _NO_DEFAULT:
         return lambda _: factory()
     return None if default is _NO_DEFAULT else lambda _: default
+
+
+def steered_fields(cls: type, decorator: str) -> set[str]:
+    """Return the fields that ``"added_later"`` or ``"unhashed_fields"`` names on ``cls`` and its bases."""
+    return {name for base in cls.__mro__ for name in vars(base).get(f"__{decorator}__", ())}
 
 
 def old_name(obj: Any) -> tuple[str, str] | None:

@@ -1,30 +1,56 @@
-"""States and names that are complete, and the same under every Python version.
+"""What is known about each family of classes: its state, what it holds, its fields, and how it is rebuilt.
 
-They serve `Assign`, `content_hash` and the values that Sisyphus cannot hash. Stored hashes rest on every line.
-Rules are keyed by class path, so that no library is imported for them.
+States and names are complete, and the same under every Python version. They serve `Assign`, `content_hash` and the
+values that Sisyphus cannot hash, so stored hashes rest on every line. To add a family, put its functions into a file
+in ``libraries/`` and its row into `KINDS`. Rows are keyed by class path, so that no library is imported for them.
 """
 
 from __future__ import annotations
 
+import copy
 import enum
 import functools
 import sys
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Collection, Iterator
+from typing import Any, NamedTuple
 
-from i6_serialization.errors import UnstableHashError
 from i6_serialization.source.homes import import_path, public_home
 from i6_serialization.values import arrays
-from i6_serialization.values.fields import field_defaults, old_name
+from i6_serialization.values.fields import Field, declared_fields, has_declared_fields, old_name
+from i6_serialization.values.general import attribute_steps, instance_attributes, pickled_state
+from i6_serialization.values.libraries import arrow, fiddle, omegaconf, pydantic, transformers
 from i6_serialization.values.pytorch.modules import module_state
 from i6_serialization.values.pytorch.tensors import tensor_state
-from i6_serialization.values.reduction import reduction_of
+from i6_serialization.values.reduction import ShortCall
+from i6_serialization.values.registered import is_registered, registered_state
 from i6_serialization.values.sisyphus_state import members
 
 # These move their inner modules between releases, so their names count by where users import them from.
 _BY_PUBLIC_HOME = sys.stdlib_module_names | {"numpy", "pandas", "torch"}
 # Stand-alone classes and the ones that they stand in for must hash alike.
 _INTERCHANGEABLE = ("i6_serialization.", "sisyphus.delayed_ops", "sisyphus.job_path", "i6_core.returnn.config")
+
+Steps = list[tuple[str, Any]]
+"""The values directly inside another, each with the step that leads to it, such as ``.dropout``."""
+
+
+class Kind(NamedTuple):
+    """What is known about one family of classes. ``None`` means that the general rule applies."""
+
+    #: What counts in an instance. It enters hashes, and so is never edited after a release.
+    state: Callable[[Any], Any] | None = None
+    #: What an instance holds; needed only if the state hides or digests values.
+    contents: Callable[[Any], Steps] | None = None
+    #: The fields of a class, with their keywords and defaults.
+    fields: Callable[[Any], list[Field]] | None = None
+    #: What counts in a user's subclass beside its members, given the fields that decorators leave out.
+    definition: Callable[[Any, Collection[str]], list[Any]] | None = None
+    #: Calls that may rebuild an instance, the shortest first. Without a fitting one, it is written as pickle would.
+    calls: Callable[[Any], Iterator[ShortCall]] | None = None
+    #: Whether the order of the state's entries may reach a result, as that of a dict may.
+    keeps_order: bool = False
+    #: What Sisyphus's hash takes in beside the state, in words for `check`.
+    drift: str | None = None
 
 
 def class_path(obj: Any) -> str:
@@ -82,121 +108,133 @@ def _container(plain: type) -> Callable[[Any], dict[str, Any]]:
     return lambda obj: {"elements": plain(obj), **members(obj)}
 
 
-_RULES: dict[str, Callable[[Any], Any]] = {
-    "array.array": lambda array: {"typecode": array.typecode, "elements": array.tolist()},
-    "builtins.builtin_function_or_method": _built_in_function,
-    "builtins.bytearray": bytes,
-    "builtins.ellipsis": repr,
-    "builtins.frozenset": _container(frozenset),
-    "builtins.list": _container(list),
-    "builtins.mappingproxy": dict,
-    "builtins.method": _attributes("__self__", "__func__"),
-    "builtins.method_descriptor": _attributes("__objclass__", "__name__"),
-    "builtins.module": lambda module: module.__name__,
-    "builtins.range": _attributes("start", "stop", "step"),
-    "builtins.set": _container(set),
-    "builtins.slice": _attributes("start", "stop", "step"),
-    "builtins.wrapper_descriptor": _attributes("__objclass__", "__name__"),
-    "collections.OrderedDict": lambda mapping: {"items": list(mapping.items()), **vars(mapping)},
-    "collections.defaultdict": lambda mapping: {"items": dict(mapping), **members(mapping)},
-    "collections.deque": lambda deque: {"elements": list(deque), "maxlen": deque.maxlen, **members(deque)},
-    "datetime.date": lambda date: date.isoformat(),
-    "datetime.datetime": _moment,
-    "datetime.time": _moment,
-    "datetime.timedelta": _attributes("days", "seconds", "microseconds"),
-    "datetime.timezone": lambda zone: {"offset": zone.utcoffset(None), "name": zone.tzname(None)},
-    "decimal.Decimal": str,
-    "fractions.Fraction": _attributes("numerator", "denominator"),
-    "functools.partial": _attributes("func", "args", "keywords"),
-    "numpy.dtype": arrays.dtype_state,
-    "numpy.generic": arrays.array_state,
-    "numpy.ndarray": arrays.array_state,
-    "pandas.DataFrame": arrays.frame_state,
-    "pandas.Index": lambda index: {"names": list(index.names), **arrays.column_state(index)},
-    "pandas.Timedelta": lambda duration: duration.isoformat(),
-    "pandas.Series": lambda series: {"name": series.name, "index": series.index, **arrays.column_state(series)},
-    "pathlib.PurePath": str,
-    "re.Pattern": _attributes("pattern", "flags"),
-    "returnn.tensor.dim.Dim": _dim,
-    "torch.Tensor": tensor_state,
-    "torch.device": str,
-    "torch.dtype": str,
-    "torch.nn.Module": module_state,
-    "types.GenericAlias": lambda alias: {"origin": alias.__origin__, "arguments": alias.__args__},
-    "types.UnionType": lambda union: set(union.__args__),
-    "typing.TypeVar": repr,
-    "typing._Final": repr,
-    "uuid.UUID": str,
-    "zoneinfo.ZoneInfo": str,
+def _path_text(path: Any) -> str:
+    return str(copy.copy(path))  # the text is cached on the path, where a Sisyphus before October 2024 hashes it
+
+
+def _own_attributes(obj: Any) -> Steps:
+    return attribute_steps(vars(obj))
+
+
+def _nothing(obj: Any) -> Steps:
+    return []
+
+
+# transformers 4 and 5 have these under different names.
+_MODEL_CONFIG = Kind(transformers.config_state, _own_attributes, drift=transformers.CONFIG_DRIFT)
+_TOKENIZER = Kind(transformers.tokenizer_state, _own_attributes, drift=transformers.TOKENIZER_DRIFT)
+
+#: A class that can be pickled has a released hash already, so it gets a state only where that hash is wrong.
+KINDS: dict[str, Kind] = {
+    "array.array": Kind(lambda array: {"typecode": array.typecode, "elements": array.tolist()}),
+    "builtins.builtin_function_or_method": Kind(_built_in_function),
+    "builtins.bytearray": Kind(bytes),
+    "builtins.ellipsis": Kind(repr),
+    "builtins.frozenset": Kind(_container(frozenset)),
+    "builtins.list": Kind(_container(list)),
+    "builtins.mappingproxy": Kind(dict),
+    "builtins.method": Kind(_attributes("__self__", "__func__")),
+    "builtins.method_descriptor": Kind(_attributes("__objclass__", "__name__")),
+    "builtins.module": Kind(lambda module: module.__name__),
+    "builtins.range": Kind(_attributes("start", "stop", "step")),
+    "builtins.set": Kind(_container(set)),
+    "builtins.slice": Kind(_attributes("start", "stop", "step")),
+    "builtins.wrapper_descriptor": Kind(_attributes("__objclass__", "__name__")),
+    "collections.OrderedDict": Kind(lambda mapping: {"items": list(mapping.items()), **vars(mapping)}),
+    "collections.defaultdict": Kind(lambda mapping: {"items": dict(mapping), **members(mapping)}),
+    "collections.deque": Kind(lambda deque: {"elements": list(deque), "maxlen": deque.maxlen, **members(deque)}),
+    "datetime.date": Kind(lambda date: date.isoformat()),
+    "datetime.datetime": Kind(_moment),
+    "datetime.time": Kind(_moment),
+    "datetime.timedelta": Kind(_attributes("days", "seconds", "microseconds")),
+    "datetime.timezone": Kind(lambda zone: {"offset": zone.utcoffset(None), "name": zone.tzname(None)}),
+    "decimal.Decimal": Kind(str),
+    "fiddle._src.config.Buildable": Kind(
+        fiddle.config_state, fiddle.config_contents, calls=fiddle.config_calls, drift=fiddle.DRIFT
+    ),
+    "fractions.Fraction": Kind(_attributes("numerator", "denominator")),
+    "functools.partial": Kind(_attributes("func", "args", "keywords")),
+    "numpy.dtype": Kind(arrays.dtype_state),
+    "numpy.generic": Kind(arrays.array_state, arrays.array_contents),
+    "numpy.ndarray": Kind(arrays.array_state, arrays.array_contents),
+    "omegaconf.basecontainer.BaseContainer": Kind(omegaconf.tree_state, calls=omegaconf.tree_calls, keeps_order=True),
+    "pandas.DataFrame": Kind(arrays.frame_state, arrays.frame_contents),
+    "pandas.Index": Kind(
+        lambda index: {"names": list(index.names), **arrays.column_state(index)}, arrays.column_contents
+    ),
+    "pandas.Series": Kind(
+        lambda series: {"name": series.name, "index": series.index, **arrays.column_state(series)},
+        arrays.column_contents,
+    ),
+    "pandas.Timedelta": Kind(lambda duration: duration.isoformat()),
+    "pathlib.PurePath": Kind(_path_text),
+    "pyarrow.lib.Array": Kind(arrow.column_state, _nothing),
+    "pyarrow.lib.ChunkedArray": Kind(arrow.column_state, _nothing),
+    "pyarrow.lib.RecordBatch": Kind(arrow.table_state, _nothing),
+    "pyarrow.lib.Table": Kind(arrow.table_state, _nothing),
+    "pydantic.main.BaseModel": Kind(
+        pydantic.model_state,
+        pydantic.model_contents,
+        fields=pydantic.model_fields,
+        definition=pydantic.model_definition,
+        calls=pydantic.model_calls,
+        drift=pydantic.DRIFT,
+    ),
+    "re.Pattern": Kind(_attributes("pattern", "flags")),
+    "returnn.tensor.dim.Dim": Kind(_dim),
+    "torch.Tensor": Kind(tensor_state, _own_attributes),
+    "torch.device": Kind(str),
+    "torch.dtype": Kind(str),
+    "torch.nn.Module": Kind(module_state),
+    "transformers.configuration_utils.PreTrainedConfig": _MODEL_CONFIG,
+    "transformers.configuration_utils.PretrainedConfig": _MODEL_CONFIG,
+    "transformers.generation.configuration_utils.GenerationConfig": _MODEL_CONFIG,
+    "transformers.tokenization_utils_fast.PreTrainedTokenizerFast": _TOKENIZER,
+    "transformers.tokenization_utils_tokenizers.TokenizersBackend": _TOKENIZER,
+    "types.GenericAlias": Kind(lambda alias: {"origin": alias.__origin__, "arguments": alias.__args__}),
+    "types.UnionType": Kind(lambda union: set(union.__args__)),
+    "typing.TypeVar": Kind(repr),
+    "typing._Final": Kind(repr),
+    "uuid.UUID": Kind(str),
+    "zoneinfo.ZoneInfo": Kind(str),
 }
 
 
 @functools.lru_cache(maxsize=1024)
-def _rule(cls: type) -> Callable[[Any], Any] | None:
+def kind_of(cls: type) -> Kind:
+    """Return the row of the nearest base of ``cls`` in `KINDS`. Enums and named tuples come first."""
     if issubclass(cls, enum.Enum):
-        return _member
+        return Kind(_member)
     if issubclass(cls, tuple) and hasattr(cls, "_fields"):
-        return _attributes(*cls._fields)
-    return next((_RULES[path] for path in map(class_path, cls.__mro__) if path in _RULES), None)
+        return Kind(_attributes(*cls._fields))
+    return next((KINDS[path] for path in map(class_path, cls.__mro__) if path in KINDS), Kind())
+
+
+def fields_of(cls: type) -> list[Field] | None:
+    """Return the fields of a dataclass, attrs class or pydantic model, and ``None`` for any other class."""
+    return (kind_of(cls).fields or declared_fields)(cls)
 
 
 def has_state(cls: type) -> bool:
-    """Tell whether the state of this class is fixed here, rather than left to its pickling."""
-    return _rule(cls) is not None
+    """Tell whether the state of this class is fixed here or by `register_state`, rather than left to its pickling."""
+    return kind_of(cls).state is not None or is_registered(cls)
 
 
-def instance_attributes(obj: Any) -> dict[str, Any]:
-    """Return the attributes of ``obj``, without those that merely cache something."""
-    cls = type(obj)
-    return {
-        name: value
-        for name, value in members(obj).items()
-        if name not in ("__orig_class__", "__weakref__", "__dict__", "_attrs_cached_hash")
-        and not isinstance(getattr(cls, name, None), functools.cached_property)
-    }
+def state_of(obj: Any) -> Any:
+    """Return what tells ``obj`` from other instances of its class, which is no plain scalar or container."""
+    return registered_state(obj) if is_registered(type(obj)) else built_in_state(obj)
 
 
-def state_of(obj: Any, steer: Callable[[Any, Any], Any] | None = None) -> Any:
-    """Return what tells ``obj`` from other instances of its class, which is no plain scalar or container.
-
-    ``steer`` takes an object and its fields, and marks those that the class's decorators leave out of a hash.
-    """
+def built_in_state(obj: Any) -> Any:
+    """Return the state that ``obj`` has without `register_state`: by its kind, its fields, or the pickle protocol."""
     cls: type = type(obj)
-    if rule := _rule(cls):
-        return rule(obj)
+    if state := kind_of(cls).state:
+        return state(obj)
     if hasattr(cls, "__sis_state__") and not hasattr(cls, "_sis_hash"):
         return obj.__sis_state__()
-    if hasattr(cls, "__dataclass_fields__") or field_defaults(cls) is not None:
-        state = instance_attributes(obj)
-        if isinstance(obj, dict):
-            state["<items>"] = dict(obj)
-        return steer(obj, state) if steer and hasattr(cls, "_sis_hash") else state
-    return _pickled_state(obj)
-
-
-def _pickled_state(obj: Any) -> Any:
-    try:
-        reduction = reduction_of(obj)
-    except Exception as error:
-        raise UnstableHashError(
-            f"an object of type {type(obj).__qualname__} has no state to hash ({error}). "
-            "Wrap it in Unhashed(value) or HashAs(value, key)."
-        ) from error
-    if isinstance(reduction, str):
-        return reduction
-    cls = type(obj)
-    state = {
-        name: value
-        for name, value in reduction.attributes.items()
-        if not isinstance(getattr(cls, str(name), None), functools.cached_property)
-    }
-    further = {
-        "<create>": None if reduction.create is cls else reduction.create,
-        "<args>": reduction.args or None,
-        "<kwargs>": reduction.kwargs or None,
-        "<elements>": reduction.elements or None,
-        "<items>": dict(reduction.items) or None,
-        # An exception has an empty state only once something has looked at its `__dict__`.
-        "<state>": None if type(reduction.state) is dict and not reduction.state else reduction.state,
-    }
-    return state | {name: value for name, value in further.items() if value is not None}
+    if not has_declared_fields(cls):
+        return pickled_state(obj)
+    attributes = instance_attributes(obj)
+    if isinstance(obj, dict):
+        attributes["<items>"] = dict(obj)
+    return attributes

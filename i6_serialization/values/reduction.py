@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import copyreg
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 
@@ -20,6 +20,22 @@ class Reduction(NamedTuple):
     set_state: Callable[[Any, Any], Any] | None
 
 
+class ShortCall(NamedTuple):
+    """How a person would rebuild an object: ``owner(...)`` or ``owner.method(...)``, and then some assignments."""
+
+    owner: Any
+    method: str | None
+    args: tuple[Any, ...]
+    kwargs: dict[str, Any]
+    attributes: Mapping[str, Any] = {}
+    owner_as_written: Any = None  # if the owner has no name of its own to import
+    runs_user_code: bool = False  # so only trying the call tells whether it gives the object
+
+    def function(self) -> Any:
+        """Return what is called."""
+        return getattr(self.owner, self.method) if self.method else self.owner
+
+
 def reduction_of(obj: Any) -> Reduction | str:
     """Describe ``obj``, or return its name if it is a global of its module. Raises whatever pickling it would."""
     reducer = copyreg.dispatch_table.get(type(obj))
@@ -34,7 +50,7 @@ def reduction_of(obj: Any) -> Reduction | str:
     elif getattr(create, "__name__", None) == "__newobj_ex__" and args[0] is type(obj):
         create, args, kwargs = None, args[1], args[2]
     attributes: dict[str, Any] = {}
-    if set_state is None and not hasattr(obj, "__setstate__"):
+    if set_state is None and not hasattr(type(obj), "__setstate__"):  # a `__getattr__` may raise or invent anything
         for part in state if isinstance(state, tuple) else [state]:  # a tuple holds the `__dict__` and the slots
             attributes.update(part or {})
         state = None

@@ -21,7 +21,7 @@ import pytest
 
 from i6_serialization import Assign, content_hash, short_hash
 from i6_serialization.hashing.content import key_hash
-from i6_serialization.values.kind import _RULES as KINDS
+from i6_serialization.values.kind import KINDS
 
 #: By class path: the hash under `Assign`, and the starts of the content hash and of the cache key.
 PINNED = json.loads(pathlib.Path(__file__).with_suffix(".json").read_text())
@@ -64,6 +64,46 @@ def modules(torch):
     return torch.nn.Sequential(norm, torch.nn.Dropout(0.25)).eval()
 
 
+def model(_):
+    models = importlib.import_module("tests.values.models")
+    return [models.Training(opt=models.Optimizer(lr=0.5), sizes=[2]), models.Aliased(lr=1, more=2)]
+
+
+def tree(_):
+    return importlib.import_module("omegaconf").OmegaConf.create({"a": [1, "${b}"], "b": 2, "c": "???"})
+
+
+def buildable(_):
+    fiddle = importlib.import_module("fiddle")
+    inner = fiddle.Config(fractions.Fraction, numerator=1, denominator=None)
+    return fiddle.Config(dict, left=inner, right=inner)
+
+
+def arrow_columns(arrow):
+    return {"a": arrow.array([1, None]), "b": arrow.array([["x"], []]), "c": arrow.array([{"d": True}] * 2)}
+
+
+def model_config(path):
+    """What such a config saves changes with the version of transformers, so only what is made of that is pinned."""
+    return KINDS[path].state(types.SimpleNamespace(to_dict=lambda: {"size": 1, "transformers_version": "5"}))
+
+
+def tokenizer(path):
+    backend = types.SimpleNamespace(to_str=lambda: '{"model": {"b": 1, "a": 0}, "padding": 1}')
+    obj = type("Tokenizer", (), {"backend_tokenizer": backend})()
+    vars(obj).update(deprecation_warnings={"x": True}, padding_side="left")
+    return KINDS[path].state(obj)
+
+
+# Each takes its class path.
+STATES = {
+    "transformers.configuration_utils.PreTrainedConfig": model_config,
+    "transformers.configuration_utils.PretrainedConfig": model_config,
+    "transformers.generation.configuration_utils.GenerationConfig": model_config,
+    "transformers.tokenization_utils_fast.PreTrainedTokenizerFast": tokenizer,
+    "transformers.tokenization_utils_tokenizers.TokenizersBackend": tokenizer,
+}
+
 EAST = datetime.timezone(datetime.timedelta(hours=2), "east")
 
 # Each takes the module of its class path.
@@ -93,16 +133,23 @@ SAMPLES = {
     "datetime.timezone": lambda _: EAST,
     "decimal.Decimal": lambda _: decimal.Decimal("1.10"),
     "enum.Enum": lambda _: [Mode.FAST, Access.READ | Access.WRITE, ~Access.READ],
+    "fiddle._src.config.Buildable": buildable,
     "fractions.Fraction": lambda _: fractions.Fraction(1, 3),
     "functools.partial": lambda _: functools.partial(round, 2.5, ndigits=1),
     "numpy.dtype": lambda numpy: [numpy.dtype("float32"), numpy.dtype([("a", "int8")])],
     "numpy.generic": lambda numpy: numpy.float32(0.5),
     "numpy.ndarray": lambda numpy: [numpy.eye(2), numpy.array([None, "a"]), numpy.ma.array([1.0], mask=[True])],
+    "omegaconf.basecontainer.BaseContainer": tree,
     "pandas.DataFrame": lambda pandas: pandas.DataFrame([[1.5, 2.5]], index=[7], columns=[3, 4]),
     "pandas.Index": lambda pandas: pandas.Index([3, 4], name="epoch"),
     "pandas.Series": lambda pandas: pandas.Series([1, 2], index=[3, 4], name="wer", dtype="category"),
     "pandas.Timedelta": lambda pandas: pandas.Timedelta(seconds=3),
     "pathlib.PurePath": lambda _: pathlib.PurePosixPath("/data/a"),
+    "pyarrow.lib.Array": lambda arrow: arrow.array(["a", None]).dictionary_encode(),
+    "pyarrow.lib.ChunkedArray": lambda arrow: arrow.chunked_array([[0.5], [1.5]]),
+    "pyarrow.lib.RecordBatch": lambda arrow: arrow.record_batch(arrow_columns(arrow)),
+    "pyarrow.lib.Table": lambda arrow: arrow.table(arrow_columns(arrow), metadata={"unit": "s"}),
+    "pydantic.main.BaseModel": model,
     "re.Pattern": lambda _: re.compile("a+", re.IGNORECASE),
     "returnn.tensor.dim.Dim": dims,
     "torch.Tensor": lambda torch: [torch.tensor([0.5], requires_grad=True), torch.eye(2).to_sparse()],
@@ -119,14 +166,14 @@ SAMPLES = {
 
 
 def hashes_of(path):
-    value = SAMPLES[path](pytest.importorskip(path.rpartition(".")[0]))
+    value = STATES[path](path) if path in STATES else SAMPLES[path](pytest.importorskip(path.rpartition(".")[0]))
     return f"{short_hash(Assign('value', value))} {content_hash(value)[:12]} {key_hash(value)[:12]}"
 
 
-@pytest.mark.parametrize("path", SAMPLES)
+@pytest.mark.parametrize("path", [*SAMPLES, *STATES])
 def test_a_kind_keeps_its_hashes(path):
     assert hashes_of(path) == PINNED[path]
 
 
 def test_every_kind_is_pinned():
-    assert set(KINDS) <= set(SAMPLES) == set(PINNED)
+    assert set(KINDS) <= {*SAMPLES, *STATES} == set(PINNED)

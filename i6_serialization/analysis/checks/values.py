@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
+import copy
 import enum
 import functools
 import pathlib
 import re
 import types
-import warnings
 from collections.abc import Iterator
 from typing import Any
 
@@ -15,7 +15,6 @@ from i6_serialization.analysis.checks.hashed import Hashed
 from i6_serialization.analysis.checks.known_classes import is_a, is_tensor
 from i6_serialization.analysis.checks.problems import Place, Problem
 from i6_serialization.analysis.parts.inspector import has_own_hash
-from i6_serialization.errors import WeightsWarning
 from i6_serialization.hashing.encode import sis_hash_helper
 from i6_serialization.hashing.hashed_as import HashedAs
 from i6_serialization.hashing.parts import state_parts
@@ -23,7 +22,10 @@ from i6_serialization.hashing.protocol import NotHashed
 from i6_serialization.source.homes import import_path
 from i6_serialization.source.variables import closure_of
 from i6_serialization.values.fields import old_name
+from i6_serialization.values.kind import kind_of
 from i6_serialization.values.pytorch.modules import construction_of, is_module
+from i6_serialization.values.registered import is_registered
+from i6_serialization.values.sisyphus_state import NoStateError, object_state
 
 # A folder and more, or a file with an extension. The system's own folders are the same on every machine.
 _ABSOLUTE_PATH = re.compile(
@@ -43,7 +45,7 @@ def value_problems(hashed: Hashed) -> Iterator[Problem]:
     if not is_sure:
         return
     if isinstance(value, str | pathlib.PurePath):
-        yield from _text(str(value), place)
+        yield from _text(str(copy.copy(value)), place)  # a path caches its text, which an old Sisyphus hashes
     elif is_a(value, "ByContent") and isinstance(value.value, str):  # the text is hashed, not a file that it names
         yield from _text(value.value, place)
     elif is_a(value, "CodeFromFunction"):
@@ -52,7 +54,7 @@ def value_problems(hashed: Hashed) -> Iterator[Problem]:
         if old_name(value.func) and not isinstance(value, HashedAs) and not value.hash_full_python_code:
             yield place.problem("steering-ignored", "this does not see @moved_from; use i6_serialization's class.")
     elif is_viewed:
-        if is_module(value) and not has_own_hash(value):
+        if is_module(value) and not has_own_hash(value) and not is_registered(type(value)):
             yield from _random_weights(value, place)
     elif isinstance(value, types.FunctionType):
         yield from _closure(value, place, "Wrap it in ByContent(value), or write it with Assign(name, value).")
@@ -97,7 +99,20 @@ def _closure(function: Any, place: Place, advice: str) -> Iterator[Problem]:
 def _state(value: Any, place: Place) -> Iterator[Problem]:
     name = type(value).__qualname__
     attributes = getattr(value, "__dict__", {})
-    if is_tensor(value):
+    if is_registered(type(value)):
+        if _has_sisyphus_state(value) or kind_of(type(value)).state:
+            yield place.problem(
+                "steering-ignored",
+                f"this {name} is hashed as Sisyphus does, which does not follow register_state. "
+                "Write it with Assign(name, value), or wrap it in ByContent(value).",
+            )
+    elif drift := kind_of(type(value)).drift:
+        yield place.problem(
+            "drifting-state",
+            f"this {name} is hashed as Sisyphus does, with {drift}, so equal ones may get different hashes. "
+            "Write it with Assign(name, value), or wrap it in ByContent(value).",
+        )
+    elif is_tensor(value):
         yield place.problem(
             "data-not-hashed",
             "the data of this tensor is not in the hash, so all tensors hash alike. "
@@ -125,6 +140,14 @@ def _state(value: Any, place: Place) -> Iterator[Problem]:
             )
 
 
+def _has_sisyphus_state(value: Any) -> bool:
+    try:
+        object_state(value)
+    except (NoStateError, TypeError):
+        return False
+    return True
+
+
 def _hashed_caches(value: Any) -> list[str]:
     names = getattr(value, "__dict__", ())
     caches = [n for n in names if isinstance(getattr(type(value), str(n), None), functools.cached_property)]
@@ -134,10 +157,7 @@ def _hashed_caches(value: Any) -> list[str]:
 
 
 def _random_weights(module: Any, place: Place) -> Iterator[Problem]:
-    with warnings.catch_warnings(record=True) as doubts:
-        warnings.simplefilter("always", WeightsWarning)
-        made = construction_of(module)
-    yield from (place.problem("data-not-hashed", str(d.message)) for d in doubts if d.category is WeightsWarning)
+    made = construction_of(module)
     weights = made.weights or {name: p for name, p in made.members.items() if is_tensor(p)}
     parameters = dict(module.named_parameters(remove_duplicate=False))
     names = [name for name, tensor in weights.items() if name in parameters and not _is_regular(tensor)]

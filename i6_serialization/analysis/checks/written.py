@@ -2,22 +2,20 @@
 
 from __future__ import annotations
 
-import dataclasses
 import enum
-import functools
 import types
 from collections.abc import Iterator
 from typing import Any, NamedTuple
-
-import attrs
 
 from i6_serialization.analysis.checks.known_classes import is_a, is_collection, is_returnn_config, is_serializer
 from i6_serialization.analysis.checks.problems import Place
 from i6_serialization.analysis.parts.steps import attribute_step
 from i6_serialization.delayed.binding import DelayedBase
 from i6_serialization.delayed.steering import Wrapper
+from i6_serialization.errors import LimitError
 from i6_serialization.record.record import record_of
-from i6_serialization.values.contents import is_job, is_path
+from i6_serialization.values.contents import MAX_DEPTH, contents, is_job, is_path
+from i6_serialization.values.plain import ATOMS, CONTAINERS
 
 _WITHOUT_PARTS = (int, float, complex, bytes, type(None), enum.Enum, types.ModuleType)
 
@@ -33,14 +31,16 @@ class Written(NamedTuple):
 def written_values(root: Any, place: Place, *, is_code: bool) -> list[Written]:
     """Return the values below ``root`` in the order of the file, and what is shared only once."""
     found, seen = [], set()
-    pending = [Written(root, place, is_code)]
+    pending = [(Written(root, place, is_code), 0)]
     while pending:
-        entry = pending.pop()
+        entry, depth = pending.pop()
         if isinstance(entry.value, _WITHOUT_PARTS) or (id(entry.value), entry.is_code) in seen:
             continue
         seen.add((id(entry.value), entry.is_code))
         found.append(entry)
-        pending += reversed(list(_below(*entry)))
+        if depth > MAX_DEPTH:  # a state may be made of new objects without end
+            raise LimitError(f"{entry.place} is nested more than {MAX_DEPTH:,} levels deep; flatten it.")
+        pending += [(below, depth + 1) for below in _below(*entry)][::-1]
     return found
 
 
@@ -48,12 +48,20 @@ def _below(value: Any, place: Place, is_code: bool) -> Iterator[Written]:
     def attributes(*names: str, as_code: bool = False) -> Iterator[Written]:
         return (Written(getattr(value, name, None), place.then(f".{name}"), as_code) for name in names)
 
-    if isinstance(value, str | type | types.FunctionType) or is_path(value) or is_job(value):
+    def held() -> Iterator[Written]:
+        return (Written(entry, place.then(step), False) for step, entry in contents(value))
+
+    is_pasted = is_code and isinstance(value, types.FunctionType)  # its source goes without what it refers to
+    if isinstance(value, str | type) or is_pasted or is_path(value) or is_job(value) or is_a(value, "ExplicitHash"):
         return
     if isinstance(value, dict | list | tuple):
         for key, entry in value.items() if isinstance(value, dict) else enumerate(value):
             if not isinstance(entry, _WITHOUT_PARTS):
                 yield Written(entry, place.item(key), is_code)
+            if type(key) not in ATOMS:
+                yield Written(key, place.then(".keys()"), False)
+        if type(value) not in CONTAINERS:
+            yield from held()
     elif is_returnn_config(value):
         yield from attributes("python_prolog", as_code=True)
         yield from attributes("config", "post_config", "staged_network_dict")
@@ -68,13 +76,9 @@ def _below(value: Any, place: Place, is_code: bool) -> Iterator[Written]:
         for name in ("kwargs", "unhashed_kwargs"):
             for index, (_, argument) in enumerate(getattr(value, name)):
                 yield Written(argument, place.then(f".{name}").item(index).item(1), isinstance(argument, str))
-    elif isinstance(value, functools.partial):
-        yield from attributes("args", "keywords")
     elif record := record_of(value):
         yield from (Written(entry, place.then(attribute_step(name)), False) for name, entry in record.arguments.items())
-    elif dataclasses.is_dataclass(value):
-        yield from attributes(*(field.name for field in dataclasses.fields(value)))
-    elif isinstance(value, DelayedBase) and not is_a(value, "ExplicitHash"):
+    elif isinstance(value, DelayedBase):
         yield from attributes(*vars(value), as_code=is_code and not is_serializer(value))
-    elif attrs.has(type(value)) and not isinstance(value, DelayedBase):
-        yield from attributes(*attrs.fields_dict(type(value)))
+    else:
+        yield from held()

@@ -11,6 +11,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from i6_serialization.analysis.parts.hash_calls import hashed_during
+from i6_serialization.analysis.parts.left_out import with_left_out
 from i6_serialization.analysis.parts.steps import Level, Part, attribute_step, item_step, member_name, part, users_value
 from i6_serialization.analysis.snapshot import ENCODED, Role, clipped
 from i6_serialization.errors import SerializationError
@@ -22,9 +23,12 @@ from i6_serialization.hashing.protocol import Encoded, Tagged, hashed_value_gett
 from i6_serialization.hashing.steering import steered_sis_hash
 from i6_serialization.record.record import omitted_defaults, record_of
 from i6_serialization.source.definition import definition_of
-from i6_serialization.values.fields import field_defaults
-from i6_serialization.values.kind import has_state, instance_attributes
-from i6_serialization.values.plain import SCALARS
+from i6_serialization.values.fields import steered_fields
+from i6_serialization.values.general import instance_attributes
+from i6_serialization.values.kind import fields_of, has_state
+from i6_serialization.values.markers import WRAPS_A_VALUE
+from i6_serialization.values.plain import CONTAINERS, SCALARS
+from i6_serialization.values.registered import is_registered
 
 # Upstream's classes of these names hash as ours do, so their parts get the same steps.
 _COUNTERPARTS = {
@@ -36,7 +40,10 @@ _COUNTERPARTS = {
 
 
 class Inspector:
-    """Takes values apart that do not change while it lives."""
+    """Splits a value into named parts and tells which are hashed, for `explain`, `diff` and `check`.
+
+    It remembers encodings by ``id()``, so make a new inspector after changing a value.
+    """
 
     def __init__(self, *, with_places: bool) -> None:
         self.encode = Encoder().encode
@@ -58,7 +65,7 @@ class Inspector:
             return self._traced(obj)
         parts = parts_of(obj, self.encode)
         if parts.kind is not Kind.SAME:
-            return _plain_level(obj, parts)
+            return with_left_out(_plain_level(obj, parts), obj, parts, self.encode)
         if type(parts.content) is View:  # a recorded object
             return self._viewed(parts.content, obj)
         return _custom_level(obj, parts.content)
@@ -70,7 +77,9 @@ class Inspector:
         with contextlib.suppress(Exception):  # nothing here has promised to be hashable
             if isinstance(obj, types.FunctionType | type):
                 return Level("name", self._viewer.name(obj))
-            if cls in (list, tuple, set, frozenset, dict, bytes, complex, Encoded, Tagged) or hasattr(obj, "_sis_hash"):
+            if is_registered(cls):
+                return self._viewed(self._viewer.view(obj))
+            if cls in CONTAINERS or cls in (bytes, complex, Encoded, Tagged) or hasattr(obj, "_sis_hash"):
                 return self.hashed_level(obj)
             if has_state(cls) or cls.__module__.partition(".")[0] not in sys.stdlib_module_names:
                 return self._viewed(self._viewer.view(obj))
@@ -175,21 +184,45 @@ def _plain_level(obj: Any, parts: Parts) -> Level:
         return Level("name", content if tag == "import" else f"{tag}({content!r})")
     if isinstance(obj, tuple) and hasattr(obj, "_fields") and type(content) is tuple and not content[1]:
         content = dict(zip(obj._fields, obj, strict=True))
-    elif type(content) is list and len(fields := field_defaults(type(obj)) or ()) == len(content) > 0:
-        content = dict(zip(fields, content, strict=True))  # a dataclass that is both frozen and slotted
+    elif type(content) is list and _are_field_values(obj, content):  # of a dataclass that is frozen and slotted
+        content = {field.name: value for field, value in zip(fields_of(type(obj)) or (), content, strict=True)}
     if type(obj).__name__ == "RasrConfig" and type(content) is dict and type(tree := content.get("tree")) is dict:
         options = [part(item_step(key), entry) for key, entry in tree.items()]  # users write config["key"]
         rest = [part(f"._{name}", value) for name, value in content.items() if name != "tree" and value is not None]
         return Level("object", tag, options + rest)
     if type(content) is not dict:
         return Level("object", tag, [part("", content)])
-    added = {f".{name}" for base in type(obj).__mro__ for name in vars(base).get("__added_later__", ())}
-    named = [part(attribute_step(name), value) for name, value in content.items()]
+    added = {f".{name}" for name in steered_fields(type(obj), "added_later")}
+    named = [part(attribute_step(name), value) for name, value in _attributes_in(content)]
     return Level(
         "object",
         tag,
         [p._replace(role=Role.WATCHED) if p.role is Role.UNHASHED and p.step in added else p for p in named],
     )
+
+
+def _are_field_values(obj: Any, state: list[Any]) -> bool:
+    return not has_state(type(obj)) and len(fields_of(type(obj)) or ()) == len(state) > 0
+
+
+def _attributes_in(state: dict[Any, Any]) -> list[tuple[Any, Any]]:
+    """Return the entries of a state. If it keeps attributes in dicts further down, as pydantic does, return those."""
+    is_viewed = list(state) == ["<state>"]
+    groups = _opened(state["<state>"]) if is_viewed else state
+    if type(groups) is not dict or type(users_value(groups.get("__dict__"))) is not dict:
+        return list(state.items())
+    entries: list[tuple[Any, Any]] = []
+    for name, group in groups.items():
+        if type(users_value(group)) is dict and str(name).startswith("__"):
+            entries += _opened(group).items()
+        elif group is not None and not (is_viewed and name == "__pydantic_fields_set__"):  # there it only repeats names
+            entries.append((name, group))
+    return entries
+
+
+def _opened(value: Any) -> Any:
+    """Return a dict in place of the view of one."""
+    return value._hashed_value() if type(value) is View and type(value.value) is dict else value
 
 
 def _custom_level(obj: Any, hashed: Any) -> Level:
@@ -217,9 +250,9 @@ def _named_parts(obj: Any, hashed: Any) -> Iterator[Part]:
         yield part(step, hashed)
         return
     entries = hashed._hashed_value() if type(hashed) is View and type(hashed.value) in (dict, tuple) else hashed
-    if hasattr(type(obj), "_wraps_a_value") and type(entries) is dict and list(entries) == ["content_hash"]:
+    if hasattr(type(obj), WRAPS_A_VALUE) and type(entries) is dict and list(entries) == ["content_hash"]:
         yield part(".value", obj.value, Role.UNSURE)  # ByContent: its digest would say nothing
-    elif hasattr(type(obj), "_wraps_a_value") or type(entries) not in (dict, tuple):
+    elif hasattr(type(obj), WRAPS_A_VALUE) or type(entries) not in (dict, tuple):
         yield part("", hashed)
     elif type(entries) is dict:
         for key, value in entries.items():

@@ -18,7 +18,7 @@ from i6_serialization.hashing.steering import steered_sis_hash
 from i6_serialization.source.classes import functions_behind, is_generated
 from i6_serialization.source.homes import import_path
 from i6_serialization.values.fields import old_name
-from i6_serialization.values.kind import class_path
+from i6_serialization.values.kind import class_path, kind_of
 from i6_serialization.values.markers import HOOK, stood_in_for
 
 _BOOKKEEPING = frozenset(
@@ -90,13 +90,15 @@ def _is_method_like(member: Any) -> bool:
 
 
 def _fields(cls: Any) -> list[Any]:
-    """Return what the generated methods of an enum, dataclass or attrs class were made from."""
+    """Return what the generated methods of an enum, or of a class with fields, were made from."""
     if issubclass(cls, enum.Enum):
         return [part for name, member in cls.__members__.items() for part in (name, member._value_)]
+    left_out = {*getattr(cls, "__added_later__", ()), *getattr(cls, "__unhashed_fields__", ())}
+    if definition := kind_of(cls).definition:
+        return definition(cls, left_out)
     own = vars(cls)
     if "__dataclass_fields__" not in own and "__attrs_attrs__" not in own:
         return []
-    left_out = {*getattr(cls, "__added_later__", ()), *getattr(cls, "__unhashed_fields__", ())}
     if "__attrs_attrs__" in own:
         fields = [field for field in cls.__attrs_attrs__ if field.name not in left_out]
         return [[field.name, *_attrs_options(field)] for field in fields]

@@ -11,12 +11,13 @@ from types import FunctionType, ModuleType
 from typing import Any
 
 from i6_serialization.errors import SourceError
-from i6_serialization.hashing.content.graph import IN_LIBRARY, IN_LOGIC, SCALARS, Node, SameAs
+from i6_serialization.hashing.content.graph import IN_LIBRARY, IN_LOGIC, Node, SameAs
 from i6_serialization.hashing.content.libraries import is_library, is_library_package, library_path
 from i6_serialization.source.fingerprint import Fingerprint, Reference, bytecode_fingerprint, fingerprint_of
 from i6_serialization.source.locate import wrapping_chain
 from i6_serialization.source.variables import Absent, closure_of, global_value
 from i6_serialization.values.markers import stood_in_for
+from i6_serialization.values.plain import LITERALS
 
 _DEFINITIONS = (FunctionType, functools.partial, type)
 _TALLIES = frozenset({int, float, list, set, dict, Counter, defaultdict, deque})
@@ -67,7 +68,7 @@ def _attributes(func: FunctionType, fingerprint: Fingerprint, for_cache: bool) -
 
 
 def _is_same_scalar(one: Any, other: Any) -> bool:
-    return type(one) is type(other) and type(one) in SCALARS and one == other
+    return type(one) is type(other) and type(one) in LITERALS and one == other
 
 
 def _module_members(namespace: dict[str, Any]) -> Node:

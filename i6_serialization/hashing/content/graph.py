@@ -13,13 +13,12 @@ from typing import Any, NamedTuple
 
 from i6_serialization.errors import LimitError, SourceError, UnstableHashError, shortened_path
 from i6_serialization.hashing.content.digest import UNORDERED, NodeDigest
+from i6_serialization.values.plain import LITERALS
 
 MAX_DEPTH = 100_000
 
 # Where a value was found decides what may be left out of it.
 IN_DATA, IN_LOGIC, IN_LIBRARY = range(3)
-
-SCALARS = frozenset({type(None), bool, int, float, str})
 
 _REFINEMENT_ROUNDS = 3
 
@@ -28,13 +27,14 @@ class Node:
     """One value, taken apart. ``values`` are its children; the walk replaces them by their digests."""
 
     __slots__ = (
-        "context", "digest", "has_gaps", "index", "kind", "labels", "low", "names", "pending", "position", "values"
+        "context", "digest", "has_gaps", "index", "kind", "labels", "lowlink", "names", "pending", "position",
+        "values",
     )  # fmt: skip
 
     pending: Iterator[tuple[int, Any]]
     position: int  # of the child in hand
     index: int  # its place among the unfinished nodes
-    low: float  # just below the lowest such place that it reaches; its index if it reaches none
+    lowlink: float  # Tarjan's lowlink. Links back subtract 0.5, so lowlink == index means "on no cycle".
 
     def __init__(self, kind: str, values: list[Any], context: int = IN_DATA, labels: list[str] | None = None) -> None:
         self.kind = kind
@@ -79,7 +79,7 @@ Rule = Callable[[Any, int], Node | SameAs]
 def digest_of(root: Any, rules: Mapping[type, Rule], node_digest: NodeDigest, context: int = IN_DATA) -> str:
     """Return the digest of ``root``. ``rules`` has one for the type of whatever is no scalar."""
     node = top = Node("", [root], context)
-    top.index = top.low = 0
+    top.index = top.lowlink = 0
     top.pending = enumerate(top.values)
     stack, unfinished = [top], [top]
     nodes: dict[int, Node] = {}
@@ -91,7 +91,7 @@ def digest_of(root: Any, rules: Mapping[type, Rule], node_digest: NodeDigest, co
             node = stack[-1]
             values, context = node.values, node.context
             for position, child in node.pending:
-                if type(child) in SCALARS:
+                if type(child) in LITERALS:
                     continue
                 key = id(child) + context  # ids are multiples of 8
                 if key in nodes:
@@ -100,7 +100,7 @@ def digest_of(root: Any, rules: Mapping[type, Rule], node_digest: NodeDigest, co
                     node.position = position
                     alive.append(child)
                     known = rules[type(child)](child, context)
-                    while type(known) is SameAs and known is not GAP and type(child := known.value) not in SCALARS:
+                    while type(known) is SameAs and known is not GAP and type(child := known.value) not in LITERALS:
                         alive.append(child)
                         key = id(child) + context
                         known = nodes.get(key) or rules[type(child)](child, context)
@@ -117,7 +117,7 @@ def digest_of(root: Any, rules: Mapping[type, Rule], node_digest: NodeDigest, co
                         # Most nodes hold only scalars and what is finished, such as their class, and skip the stack.
                         children, place = known.values, 0
                         for part in children:
-                            if type(part) not in SCALARS:
+                            if type(part) not in LITERALS:
                                 if not ((met := nodes.get(id(part) + known.context)) and met.digest):
                                     break
                                 children[place] = met.digest
@@ -126,28 +126,28 @@ def digest_of(root: Any, rules: Mapping[type, Rule], node_digest: NodeDigest, co
                             digest = node_digest(known.kind, known.labels, children)
                             values[position] = known.digest = unrolled.get(digest, digest) if unrolled else digest
                             continue
-                        known.index = known.low = len(unfinished)
+                        known.index = known.lowlink = len(unfinished)
                         known.pending = enumerate(children[place:], place)
                         stack.append(known)
                         unfinished.append(known)
                         break
                 values[position] = known.digest or known
                 if known.digest is None:
-                    node.low = min(node.low, known.index - 0.5)
+                    node.lowlink = min(node.lowlink, known.index - 0.5)
             else:
                 stack.pop()
                 if node.has_gaps:
                     node.close_gaps()
-                if node.low == node.index:
+                if node.lowlink == node.index:
                     unfinished.pop()
                     digest = node_digest(node.kind, node.labels, node.values)
                     node.digest = unrolled.get(digest, digest) if unrolled else digest
                     del node.values, node.labels, node.pending  # less for the garbage collector to scan
-                elif node.low > node.index - 1:
+                elif node.lowlink > node.index - 1:
                     _finish_cycle(unfinished[node.index :], unrolled, node_digest)
                     del unfinished[node.index :]
                 else:
-                    stack[-1].low = min(stack[-1].low, node.low)
+                    stack[-1].lowlink = min(stack[-1].lowlink, node.lowlink)
                     continue
                 if stack:
                     parent = stack[-1]

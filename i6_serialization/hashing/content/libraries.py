@@ -1,43 +1,16 @@
-"""Which code is a library's, and counts by name, and which is the user's. Stored hashes rest on every line."""
+"""The names by which a library's functions and classes count. Stored hashes rest on every line."""
 
 from __future__ import annotations
 
-import functools
-import sys
-from collections.abc import Mapping
 from typing import Any
 
-from i6_serialization.source.homes import import_path, is_installed, is_installed_path
+from i6_serialization.source.homes import import_path
 from i6_serialization.values.kind import class_path
+from i6_serialization.values.origin import is_library, is_library_package, module_globals
 
-# Some users install these and others clone them; both must get the same hashes.
-_LIBRARIES = frozenset({"i6_core", "i6_models", "i6_serialization", "returnn", "sisyphus"})
+__all__ = ["is_library", "is_library_class", "is_library_package", "library_path", "module_globals"]
+
 _IMMUTABLE_TYPE, _HEAP_TYPE = 1 << 8, 1 << 9
-
-
-def is_library(namespace: Mapping[str, Any]) -> bool:
-    """Tell whether these are the globals of a module that counts by name, as opposed to the user's own code."""
-    name = str(namespace.get("__name__"))
-    if (known := _is_library_by_name(name, namespace.get("__file__"))) is not None:
-        return known
-    package = name.partition(".")[0]
-    is_on_disk = not {"__file__", "__path__"}.isdisjoint(module_globals(package))
-    return is_installed(package) if is_on_disk else package in sys.stdlib_module_names
-
-
-@functools.lru_cache(maxsize=4096)
-def _is_library_by_name(module: str, file: str | None) -> bool | None:
-    package = module.partition(".")[0]
-    if package in _LIBRARIES or package.startswith("_cython_"):  # the home of compiled functions' type
-        return True
-    if package in ("__main__", "__mp_main__"):
-        return False
-    return is_installed_path(file) if file else None
-
-
-def module_globals(name: Any) -> Mapping[str, Any]:
-    """Return the globals of a module, or just its name if it is not imported."""
-    return getattr(sys.modules.get(name), "__dict__", None) or {"__name__": name}
 
 
 def library_path(obj: Any) -> str | None:
@@ -52,8 +25,3 @@ def library_path(obj: Any) -> str | None:
 def is_library_class(cls: type) -> bool:
     """Tell whether a library's module defines ``cls``."""
     return is_library(module_globals(cls.__module__))
-
-
-def is_library_package(name: str) -> bool:
-    """Tell whether a top-level package is a library, without importing it."""
-    return is_library(module_globals(name)) if name in sys.modules else name in _LIBRARIES or is_installed(name)

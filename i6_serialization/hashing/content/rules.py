@@ -17,12 +17,13 @@ from i6_serialization.hashing.content.libraries import is_library, is_library_cl
 from i6_serialization.hashing.content.runtime_objects import is_logger, is_plumbing, plumbing_node
 from i6_serialization.hashing.left_out import steer
 from i6_serialization.hashing.protocol import NotHashed
-from i6_serialization.values.kind import class_path, has_state, instance_attributes, state_of
-from i6_serialization.values.markers import HOOK, has_hook
-from i6_serialization.values.plain import ONLY_STR
-from i6_serialization.values.sisyphus_state import state_is_instance_dict
+from i6_serialization.values.fields import has_declared_fields
+from i6_serialization.values.general import instance_attributes, pickles_as_its_dict
+from i6_serialization.values.kind import class_path, has_state, kind_of, state_of
+from i6_serialization.values.markers import HOLDS_ANY_VALUE, HOOK, RECORD, WRAPS_A_VALUE, has_hook
+from i6_serialization.values.plain import ATOMS, ONLY_STR
+from i6_serialization.values.registered import is_registered, registered_classes
 
-_PICKLE_HOOKS = ("__reduce__", "__reduce_ex__", "__setstate__")
 _COPIED_BY_WRAPS = frozenset({"__annotate__", "__annotations__", "__doc__", "__type_params__"})
 
 
@@ -95,21 +96,28 @@ _CACHE_RULES = _RULES | {FunctionType: lambda func, _: function_node(func, for_c
 
 class _Rules(dict[type, Rule]):
     def __missing__(self, cls: type) -> Rule:
-        rule = self[cls] = _rule_for(cls, hasattr(cls, "_sis_hash"))
+        rule = self[cls] = _ordered_instance if is_registered(cls) else _rule_for(cls, hasattr(cls, "_sis_hash"))
         return rule
 
 
 def new_rules(*, for_cache: bool) -> dict[type, Rule]:
     """Return a rule for every type. Each is chosen when first needed, so they serve one call of the hash."""
-    return _Rules(_CACHE_RULES if for_cache else _LASTING_RULES)
+    rules = _Rules(_CACHE_RULES if for_cache else _LASTING_RULES)
+    for cls in registered_classes() & rules.keys():
+        del rules[cls]
+    return rules
 
 
 def hashed_state(obj: Any) -> Any:
     """Return the state of ``obj``, with the fields that its class's decorators leave out marked `NotHashed`."""
-    return state_of(obj, functools.partial(steer, same=_same))
+    cls, state = type(obj), state_of(obj)
+    if type(state) is not dict or not hasattr(cls, "_sis_hash"):
+        return state
+    return steer(obj, state, is_same)
 
 
-def _same(value: Any, default: Any) -> bool:
+def is_same(value: Any, default: Any) -> bool:
+    """Tell whether a field has the content of its default."""
     if value is default:
         return True
     if type(value) is not type(default):
@@ -133,10 +141,10 @@ def _rule_for(cls: type, has_sis_hash: bool) -> Rule:
             return lambda obj, _: Node("sisyphus", [obj._sis_hash()])
         if class_path(cls) == "i6_serialization.Delayed":  # Sisyphus's too
             return lambda delayed, _: SameAs(delayed.a)
-        if hasattr(cls, "_wraps_a_value"):
+        if hasattr(cls, WRAPS_A_VALUE):
             is_by_content = class_path(cls) == "i6_serialization.ByContent"
             return lambda wrapper, _: SameAs(wrapper.value if is_by_content else wrapper._hashed_value())
-    if hasattr(cls, "_holds_any_value"):  # its pickled state is opaque
+    if hasattr(cls, HOLDS_ANY_VALUE):  # its pickled state is opaque
         return lambda obj, context: _instance(cls, instance_attributes(obj), context)
     if is_logger(cls):
         return lambda obj, _: Node("logger", [])
@@ -146,6 +154,10 @@ def _rule_for(cls: type, has_sis_hash: bool) -> Rule:
         return lambda member, context: _instance(cls, state_of(member), context)
     if cls.__module__ == "typing" and cls.__name__.endswith("Alias"):  # its text only names the user's classes
         return lambda alias, context: Node("alias", [repr(alias), *getattr(alias, "__args__", ())], context)
+    if kind_of(cls).keeps_order:
+        return _ordered_instance
+    if has_declared_fields(cls) and hasattr(cls, RECORD) and not cls.__dictoffset__:
+        return _recorded_without_dict
     if hasattr(cls, "__array__") and has_state(cls):
         return _array
     return _plumbing if is_plumbing(cls) else _any_instance
@@ -156,8 +168,7 @@ def _is_plain(cls: type) -> bool:
     return (
         not any(map(is_library_class, cls.__mro__[:-1]))
         and cls is not object
-        and state_is_instance_dict(cls)
-        and all(getattr(cls, hook, None) is getattr(object, hook, None) for hook in _PICKLE_HOOKS)
+        and pickles_as_its_dict(cls)
         and not any(functools.cached_property in map(type, vars(base).values()) for base in cls.__mro__[:-1])
     )
 
@@ -168,6 +179,35 @@ def _plain_instance(obj: Any, context: int) -> Node:
         return _instance(type(obj), state, context)
     labels = sorted(state)
     return Node("object", [*map(state.__getitem__, labels), type(obj)], context, labels)
+
+
+def _ordered_instance(obj: Any, context: int) -> Node:
+    """Describe an object by its state as a whole. If that is a dict, its order counts wherever a dict's does."""
+    return Node("object with state", [type(obj), hashed_state(obj)], context)
+
+
+def _recorded_without_dict(obj: Any, context: int) -> Node:
+    """An object with a ``__dict__`` has its record among its attributes; one with only slots keeps it elsewhere.
+
+    A record that merely repeats the fields adds nothing.
+    """
+    state = hashed_state(obj)
+    record = getattr(obj, RECORD, None)
+    if record and (record.choices or not _are_evidently_equal(record.arguments, state)):
+        state = {**state, RECORD: record}
+    return _instance(type(obj), state, context)
+
+
+def _are_evidently_equal(one: Any, other: Any, depth: int = 0) -> bool:
+    cls = type(one)
+    if one is other or cls is not type(other) or depth > 4:
+        return one is other
+    if cls is dict:
+        return one.keys() == other.keys() and all(_are_evidently_equal(one[k], other[k], depth + 1) for k in one)
+    if cls is list or cls is tuple:
+        pairs = zip(one, other, strict=False)
+        return len(one) == len(other) and all(_are_evidently_equal(a, b, depth + 1) for a, b in pairs)
+    return cls in ATOMS and bool(one == other)
 
 
 def _array(array: Any, context: int) -> Node:

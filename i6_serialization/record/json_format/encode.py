@@ -15,6 +15,7 @@ from i6_serialization.record.json_format.limits import Steps, check_tree, walk
 from i6_serialization.record.json_format.names import name_of
 from i6_serialization.record.json_format.tags import WRITERS
 from i6_serialization.record.record import Record, no_record_message, record_of
+from i6_serialization.record.snapshot import has_parameters
 from i6_serialization.values.kind import class_path
 
 _UNFINISHED = object()
@@ -102,7 +103,7 @@ class _Encoder:
         }
         if record.choices:
             tree["choices"] = yield ".choices", record.choices
-        if record.weights is not None and next(obj.parameters(), None) is not None:
+        if record.weights is not None and has_parameters(obj):
             self._modules.append(tree)
         return tree
 

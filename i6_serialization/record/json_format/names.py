@@ -19,14 +19,22 @@ from i6_serialization.values.kind import class_path
 
 _MISSING = object()
 _MAX_NAME_LENGTH = 1000
+_CLASS_METHODS = (classmethod, types.ClassMethodDescriptorType)
 
 
 def _is_torch_dtype(obj: Any) -> bool:
     return "torch" in sys.modules and isinstance(obj, sys.modules["torch"].dtype)
 
 
+def _is_class_method(obj: Any) -> bool:
+    if type(obj) not in (types.MethodType, types.BuiltinMethodType) or not isinstance(obj.__self__, type):
+        return False
+    member = inspect.getattr_static(obj.__self__, getattr(obj, "__name__", ""), None)
+    return type(member) in _CLASS_METHODS and member.__get__(None, obj.__self__) == obj
+
+
 def name_of(obj: Any) -> str | None:
-    """Return the dotted name that leads to a class, function or torch dtype, if it has one."""
+    """Return the dotted name that leads to a class, function, class method or torch dtype, if it has one."""
     if _is_torch_dtype(obj):
         return str(obj)
     if isinstance(obj, type):
@@ -35,6 +43,9 @@ def name_of(obj: Any) -> str | None:
         obj = original_of(obj)
     if not callable(obj):
         return None
+    if _is_class_method(obj):
+        owner = name_of(obj.__self__)
+        return owner and f"{owner}.{obj.__name__}"
     if path := import_path(obj):
         is_own = old_name(obj) or path[0].startswith("i6_serialization.")  # class_path would not lead to these
         return ".".join(path) if is_own else class_path(obj)
@@ -102,7 +113,8 @@ def _walk(parts: list[str], *, importing: bool) -> Any:
     for length, part in enumerate(parts, 1):
         if issubclass(type(found), type):  # isinstance would ask a lazy proxy for its __class__
             member = inspect.getattr_static(found, part, _MISSING)
-            found = member.__func__ if type(member) is staticmethod else member
+            is_method = type(member) is staticmethod or type(member) in _CLASS_METHODS
+            found = member.__get__(None, found) if is_method else member
             if issubclass(type(found), types.ModuleType):
                 return _MISSING
             continue

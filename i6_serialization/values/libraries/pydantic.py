@@ -1,0 +1,126 @@
+"""pydantic 2 models: by the values of their fields, and not by which of them were given or what was read."""
+
+from __future__ import annotations
+
+import functools
+import sys
+import types
+import typing
+from collections.abc import Collection, Iterator
+from typing import Any
+
+from i6_serialization.values.fields import Field
+from i6_serialization.values.general import attribute_steps, without_caches
+from i6_serialization.values.reduction import ShortCall
+
+DRIFT = "which of its fields were given, and each cached_property that was read"
+
+_FIELD_OPTIONS = (
+    *("default_factory", "metadata", "alias", "validation_alias", "serialization_alias"),
+    *("discriminator", "exclude", "frozen", "validate_default"),
+)
+_DECORATOR_GROUPS = (
+    *("validators", "root_validators", "field_validators", "model_validators"),
+    *("field_serializers", "model_serializers", "computed_fields"),
+)
+_DECORATOR_OPTIONS = ("fields", "mode", "each_item", "always", "when_used", "alias")
+
+
+def model_state(model: Any) -> Any:
+    """Return the pickled state that the model would have if all its fields had been given, and nothing was read."""
+    if hasattr(type(model), "__sis_state__") and not hasattr(type(model), "_sis_hash"):
+        return model.__sis_state__()
+    state = model.__getstate__()
+    if type(state) is dict and "__dict__" in state:  # a subclass may pickle in its own way
+        values = without_caches(type(model), state["__dict__"])
+        given = {*(values.keys() & type(model).model_fields), *(model.model_extra or ())}
+        state = {**state, "__dict__": values, "__pydantic_fields_set__": given}
+    return {"<state>": state}
+
+
+def model_contents(model: Any) -> list[tuple[str, Any]]:
+    """Return the fields, extra entries and private attributes."""
+    groups = (without_caches(type(model), vars(model)), model.model_extra, model.__pydantic_private__)
+    return [entry for group in groups for entry in attribute_steps(group or {})]
+
+
+def model_fields(cls: Any) -> list[Field]:
+    """Return the fields, each with the keyword by which the constructor takes it."""
+    return [
+        Field(name, _keyword(cls, name, info), None if info.is_required() else functools.partial(_default, info))
+        for name, info in cls.model_fields.items()
+    ]
+
+
+def _keyword(cls: Any, name: str, info: Any) -> str:
+    if cls.model_config.get("populate_by_name") or cls.model_config.get("validate_by_name"):
+        return name
+    aliases = getattr(info.validation_alias, "choices", [info.validation_alias])
+    return next((alias for alias in aliases if isinstance(alias, str)), name)
+
+
+def _default(info: Any, model: Any) -> Any:
+    if getattr(info, "default_factory_takes_validated_data", False):
+        return info.default_factory(dict(model))
+    return info.get_default(call_default_factory=True)
+
+
+def model_calls(model: Any) -> Iterator[ShortCall]:
+    """Yield the constructor call, and then the call that skips validators which would change or refuse the values."""
+    cls = type(model)
+    values = {field.keyword or field.name: vars(model)[field.name] for field in model_fields(cls)}
+    values.update(model.model_extra or {})
+    private = dict(model.__pydantic_private__ or {})
+    generic = cls.__pydantic_generic_metadata__
+    alias = generic["origin"] and types.GenericAlias(generic["origin"], generic["args"])
+    for method in (None, "model_construct"):
+        call = ShortCall(cls, method, (), values, owner_as_written=alias, runs_user_code=True)
+        yield call
+        if private:
+            yield call._replace(attributes=private)
+
+
+def model_definition(cls: Any, left_out: Collection[str]) -> list[Any]:
+    """Return what the class declares beside its methods: types, defaults, constraints, and its validators' fields."""
+    cls.model_rebuild(
+        raise_errors=False, _parent_namespace_depth=0
+    )  # or its first use would resolve forward references
+    parts: list[Any] = [
+        [name, _type(info.annotation), _field_options(info)]
+        for name, info in cls.model_fields.items()
+        if name not in left_out
+    ]
+    for name, private in cls.__private_attributes__.items():
+        parts.append([name, _given(private.default), private.default_factory])
+    for group in _DECORATOR_GROUPS:
+        for name, decorator in getattr(cls.__pydantic_decorators__, group).items():
+            parts.append([group, name, _options(decorator.info, _DECORATOR_OPTIONS)])
+    return parts
+
+
+def _given(default: Any) -> list[Any]:
+    return [] if default is sys.modules["pydantic_core"].PydanticUndefined else [default]
+
+
+def _options(info: Any, names: tuple[str, ...]) -> dict[str, Any]:
+    """Only those that are set, so that a new option in pydantic moves no hash."""
+    return {name: value for name in names if (value := getattr(info, name, None)) is not None}
+
+
+def _field_options(info: Any) -> dict[str, Any]:
+    return {**_options(info, _FIELD_OPTIONS), "default": _given(info.default)}
+
+
+def _type(annotation: Any) -> Any:
+    """Describe a type alike for each of its spellings, such as ``Optional[List[int]]`` and ``list[int] | None``."""
+    if annotation is Any:  # a class only since 3.11
+        return "Any"
+    if isinstance(annotation, typing.ForwardRef):
+        return annotation.__forward_arg__
+    if isinstance(annotation, sys.modules["pydantic.fields"].FieldInfo):  # inside Annotated
+        return _field_options(annotation)
+    origin = typing.get_origin(annotation)
+    if origin is None:
+        return annotation
+    name = {typing.Union: "Union", types.UnionType: "Union", typing.Annotated: "Annotated"}.get(origin, origin)
+    return [name, *map(_type, typing.get_args(annotation))]
