@@ -15,7 +15,7 @@ from i6_serialization.hashing.left_out import is_steered, steer
 from i6_serialization.hashing.protocol import Encoded, NotHashed, Tagged, hashed_value_getter
 from i6_serialization.values.fields import old_name
 from i6_serialization.values.plain import SCALARS
-from i6_serialization.values.sisyphus_state import NoStateError, object_state
+from i6_serialization.values.sisyphus_state import NoStateError, has_endless_state, object_state
 
 FOLD_ABOVE = 4096
 
@@ -122,7 +122,7 @@ def parts_of(obj: Any, encode: Callable[[Any], bytes]) -> Parts:
 def state_parts(obj: Any, encode: Callable[[Any], bytes]) -> Parts:
     """Take an object apart by its state, whatever its ``_sis_hash``."""
     installed = installed_hasher()
-    if installed is None:
+    if installed is None or has_endless_state(obj):
         return described_state_parts(obj, encode)
     try:
         state = installed.state(obj)
@@ -138,24 +138,35 @@ def state_parts(obj: Any, encode: Callable[[Any], bytes]) -> Parts:
 def described_state_parts(obj: Any, encode: Callable[[Any], bytes]) -> Parts:
     """Take an object apart by the state that today's Sisyphus sees, whichever is installed."""
     cls = type(obj)
+    if has_endless_state(obj):
+        return _parts_beyond_sisyphus(obj)
     try:
         state = object_state(obj)
     except (NoStateError, TypeError, RuntimeError) as error:  # `typing.Optional[int]`; a parametrized torch module
-        from i6_serialization.values.kind import class_path, has_state, state_of  # seldom needed
+        from i6_serialization.values.kind import has_state  # seldom needed
         from i6_serialization.values.pytorch.parametrized import is_parametrized
 
         if isinstance(error, RuntimeError) and not is_parametrized(obj):
             raise
-        if not has_state(cls):
-            if isinstance(error, TypeError):
-                raise
-            raise UnstableHashError(
-                f"an object of type {cls.__qualname__} has no state to hash. "
-                "Wrap it in HashAs(value, key), or in ByContent(value) if it can be pickled."
-            ) from None
-        # Sisyphus fails here, so no job id depends on this choice.
-        return Parts(Kind.STATE, class_path(cls).encode(), state_of(obj))
+        if has_state(cls):
+            return _parts_beyond_sisyphus(obj)
+        if isinstance(error, TypeError):
+            raise
+        raise UnstableHashError(
+            f"an object of type {cls.__qualname__} has no state to hash. "
+            f"Say what counts in it with register_state({cls.__name__}, function), "
+            "or wrap it in HashAs(value, key), or in ByContent(value) if it can be pickled."
+        ) from None
     return Parts(Kind.STATE, tag_of(cls), _steered(obj, state, encode))
+
+
+def _parts_beyond_sisyphus(obj: Any) -> Parts:
+    """Take apart an object that Sisyphus fails on. Registering its class must not move a hash that it has already."""
+    from i6_serialization.values.kind import built_in_state, class_path, kind_of, state_of  # seldom needed
+
+    cls: type = type(obj)
+    state = built_in_state(obj) if kind_of(cls).state else state_of(obj)
+    return Parts(Kind.STATE, class_path(cls).encode(), state)
 
 
 def _steered(obj: Any, state: Any, encode: Callable[[Any], bytes]) -> Any:

@@ -86,6 +86,14 @@ def members(obj: Any) -> dict[str, Any]:
     return found
 
 
+def has_endless_state(obj: Any) -> bool:
+    """Tell whether ``obj`` is part of an OmegaConf tree, whose links to parents Sisyphus follows without end."""
+    if "omegaconf" not in sys.modules or not isinstance(obj, sys.modules["omegaconf"].Container):
+        return False
+    content, parent = vars(obj)["_content"], vars(obj)["_parent"]
+    return type(content) in (dict, list) and (bool(content) or parent is not None)
+
+
 def object_state(obj: Any) -> Any:
     """Return what stands for an object that is no scalar, container, function or class."""
     if isinstance(obj, types.MethodDescriptorType | types.WrapperDescriptorType):

@@ -294,3 +294,15 @@ def test_todays_hasher_is_asked_only_once_it_is_patched():
         print(sis_hash_helper(range(2)).decode())
     """
     assert run_code(code, reference=True) == "(range, (str, 'patched'))\n"
+
+
+def test_a_tree_that_no_sisyphus_can_hash_counts_by_its_values(pinned):
+    pytest.importorskip("omegaconf")
+    code = """
+        from omegaconf import OmegaConf
+        from i6_serialization import short_hash
+        for rate, other in (1, 1), (1, 2), (2, 1):
+            print(short_hash(OmegaConf.create({"optimizer": {"rates": [rate]}, "other": other}).optimizer))
+    """
+    first, same, different = hashes = run_code(code, reference=pinned).split()
+    assert first == same != different and hashes == run_code(code).split()
