@@ -129,7 +129,7 @@ class Encoder:
                 return _ABSENT
             elif callable(short_cut) and "_sis_hash" not in obj.__dict__:
                 encoding = self._present(short_cut(obj), depth + 1)
-            elif type(short_cut) is bytes and STATE_HOOKS.isdisjoint(obj.__dict__):
+            elif type(short_cut) is bytes and type(obj.__dict__) is dict and STATE_HOOKS.isdisjoint(obj.__dict__):
                 encoding = folded(b"(%b, %b)" % (short_cut, self._dict(obj.__dict__, depth + 1)))
             else:
                 parts = self._view_parts(obj) if short_cut is _OWN_FORMAT else parts_of(obj, self.encode)
