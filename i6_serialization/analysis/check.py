@@ -9,6 +9,7 @@ from i6_serialization.analysis.checks.code import CodeChecker
 from i6_serialization.analysis.checks.collisions import Lookalike, collisions, lookalike_of, shared_hash
 from i6_serialization.analysis.checks.hashed import hashed_values, unhashable
 from i6_serialization.analysis.checks.known_classes import is_a, is_collection, is_returnn_config, is_serializer
+from i6_serialization.analysis.checks.old_hasher import old_hasher_problems
 from i6_serialization.analysis.checks.problems import Place, Problem, silencer
 from i6_serialization.analysis.checks.stale import stale_code
 from i6_serialization.analysis.checks.values import value_problems
@@ -67,6 +68,7 @@ class Checker:
         failures: list[Problem] = []
         lookalikes: list[Lookalike] = []
         for hashed in hashed_values(root, place, inspector, failures):
+            found += old_hasher_problems(hashed, inspector.encode)
             found += value_problems(hashed)
             if hashed.is_sure and is_returnn_config(hashed.value):
                 found += stale_code(hashed.value, hashed.place, inspector.encode)

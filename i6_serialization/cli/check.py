@@ -3,26 +3,36 @@
 from __future__ import annotations
 
 import argparse
+import contextlib
 import json
+import os
 import sys
 from collections.abc import Iterator
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from attrs import asdict
 
 from i6_serialization.analysis.check import Checker, place_of_job
-from i6_serialization.analysis.checks.problems import Place, Problem
+from i6_serialization.analysis.checks.problems import Place, Problem, silencer
 from i6_serialization.analysis.comparison.report import counted
-from i6_serialization.analysis.parts.jobs import graph_jobs, is_graph
-from i6_serialization.cli.graphs import add_targets, load_target_or_graph
-from i6_serialization.cli.targets import configs_of, running_recipe
+from i6_serialization.analysis.parts.jobs import is_graph
+from i6_serialization.cli.graphs import load_targets
+from i6_serialization.cli.selection import add_job_arguments, has_jobs, selected_configs, selected_jobs
+from i6_serialization.cli.targets import Target, add_target_arguments, is_rasr_config, running_recipe
 from i6_serialization.cli.terminal import printable, with_progress
+from i6_serialization.errors import ArgumentError
 from i6_serialization.values.contents import is_job
+
+if TYPE_CHECKING:
+    from i6_serialization.cli.loading import LoadCheck
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     """Add the command's arguments."""
-    add_targets(parser)
+    add_target_arguments(parser)
+    add_job_arguments(parser)
+    parser.add_argument("--load", action="store_true", help="also let RETURNN load and pickle each config")
+    parser.add_argument("--python", metavar="EXE", help="the Python that --load uses (default: each job's own)")
     parser.add_argument(
         "--ignore",
         action="extend",
@@ -38,36 +48,58 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(options: argparse.Namespace) -> int:
     """Print the problems."""
     checker = Checker(options.ignore)
+    is_silenced = silencer(options.ignore)
+    if options.python and not options.load:
+        raise ArgumentError("--python is for --load; add that, or drop it.")
+    if os.sep in (options.python or ""):
+        options.python = os.path.abspath(options.python)  # the recipe may change the current folder
+    target = load_targets(options.targets, options)
+    loads = _load_check(options) if options.load else None
     problems: list[Problem] = []
-    count, noun = 0, "config"
-    for value, place in _subjects(options):
-        count, noun = count + 1, "job" if is_job(value) else "config"
-        with running_recipe():
-            problems += checker.problems(value, place)
+    jobs, count = [], 0
+    with contextlib.closing(loads) if loads else contextlib.nullcontext():
+        for value, place, title in _subjects(target, options):
+            count += 1
+            with running_recipe():
+                problems += checker.problems(value, place)
+            if loads and is_job(value):
+                jobs.append((value, Place().then(title)))
+            elif loads and not is_rasr_config(value):
+                problems += loads.problems([(value, place)])  # now: a sweep may change a shared value for the next
+        if loads:
+            problems += loads.problems(jobs)
+    problems = [problem for problem in dict.fromkeys(problems) if not is_silenced(problem)]
+
     if options.json:
         print(json.dumps([asdict(problem) for problem in problems], indent=2))
     else:
         for line in map(str, problems) if options.all else _folded(problems):
             print(printable(line))
         sys.stdout.flush()
-        print(
-            f"{counted(len(problems), 'problem') if problems else 'no problems'} in {counted(count, noun)}",
-            file=sys.stderr,
-        )
+        summary = counted(len(problems), "problem") if problems else "no problems"
+        summary += f" in {counted(count, 'job' if has_jobs(target) else 'config')}"
+        if loads:
+            summary += f"; RETURNN was given {counted(loads.count, 'distinct config')}"
+        print(summary, file=sys.stderr)
     return int(bool(problems))
 
 
-def _subjects(options: argparse.Namespace) -> Iterator[tuple[Any, Place]]:
-    target = load_target_or_graph(options.target, options)
+def _load_check(options: argparse.Namespace) -> LoadCheck:
+    from i6_serialization.cli.loading import LoadCheck
+
+    return LoadCheck(options)
+
+
+def _subjects(target: Target, options: argparse.Namespace) -> Iterator[tuple[Any, Place, str]]:
+    """Yield each job or config with its place, and a title that has a job's alias too."""
     place = Place().then(target.name)
-    if is_graph(target.value):
-        jobs = graph_jobs(target.value)
-        yield from ((job, place_of_job(job)) for job, _ in with_progress(jobs, len(jobs)))
-    elif is_job(target.value):
-        yield target.value, place
+    if has_jobs(target):
+        jobs = selected_jobs(target, options.only)
+        for named in with_progress(jobs, len(jobs)):
+            yield named.job, place_of_job(named.job) if is_graph(target.value) else place, named.title
     else:
-        for name, config in configs_of(target, options):
-            yield config, place if target.is_single else place.item(name)
+        for name, config in selected_configs(target, options):
+            yield config, place if target.is_single else place.item(name), name
 
 
 def _folded(problems: list[Problem]) -> Iterator[str]:

@@ -7,23 +7,22 @@ import json
 
 from i6_serialization.analysis.comparison.report import Report
 from i6_serialization.analysis.diff import diff_of
-from i6_serialization.cli.graphs import add_targets
-from i6_serialization.cli.snapshots import add_all_argument, snapshot_of
+from i6_serialization.cli.snapshots import add_all_argument, snapshot_apart, snapshot_of
+from i6_serialization.cli.targets import add_target_arguments
 from i6_serialization.errors import TargetError
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     """Add the command's arguments."""
-    add_targets(parser, "old", "new")
+    add_target_arguments(parser, "old", "new")
     add_all_argument(parser)
     parser.add_argument("--json", action="store_true", help="print JSON")
 
 
 def run(options: argparse.Namespace) -> int:
     """Print the changes."""
-    # The first is captured whole, because loading another copy of its module forgets it.
-    old, is_single = snapshot_of(options.old, options)
-    new, is_also_single = snapshot_of(options.new, options)
+    old, is_single = snapshot_apart(options.old, options)
+    new, is_also_single = snapshot_of([options.new], options)
     if is_single != is_also_single or bool(old.graph) != bool(new.graph):
         raise TargetError("OLD and NEW must be alike: two configs, two dicts or sweeps, or two Sisyphus graphs.")
     if is_single:

@@ -8,26 +8,28 @@ import sys
 
 from i6_serialization.analysis.explain import Explanation
 from i6_serialization.analysis.snapshot import Node, Snapshot
-from i6_serialization.cli.graphs import add_targets
+from i6_serialization.cli.selection import ONLY_HELP, matches, plain_names
 from i6_serialization.cli.snapshots import add_all_argument, snapshot_of
+from i6_serialization.cli.targets import add_target_arguments
 from i6_serialization.errors import TargetError
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     """Add the command's arguments."""
-    add_targets(parser)
+    add_target_arguments(parser)
     add_all_argument(parser)
-    parser.add_argument("--only", metavar="TEXT", help="explain only what has this text in its name, alias or job id")
+    parser.add_argument("--only", action="append", metavar="PATTERN", help=ONLY_HELP)
     parser.add_argument("--depth", type=int, metavar="N", help="fold what is deeper than N levels (default: 12)")
     parser.add_argument("--json", action="store_true", help="print JSON, with nothing folded")
 
 
 def run(options: argparse.Namespace) -> int:
     """Print a tree for each config, or for each job whose output is registered."""
-    snapshot, is_single = snapshot_of(options.target, options, portable=False)
+    snapshot, is_single = snapshot_of(options.targets, options, portable=False)
     trees = {name: Explanation(node, snapshot) for name, node in _roots(snapshot, options.only).items()}
     if not trees:
-        raise TargetError(f"nothing in {options.target} has {options.only!r} in its name; try a shorter text.")
+        patterns = " or ".join(map(repr, options.only))
+        raise TargetError(f"nothing in {options.targets[0]} has {patterns} in its name; try a shorter text.")
     if options.json:
         data = {name: tree.as_json(depth=options.depth) for name, tree in trees.items()}
         print(json.dumps(data.popitem()[1] if is_single else data, indent=2))
@@ -45,10 +47,14 @@ def run(options: argparse.Namespace) -> int:
     return 0
 
 
-def _roots(snapshot: Snapshot, only: str | None) -> dict[str, Node]:
-    roots = {name: node for name, node in snapshot.configs.items() if (only or "") in name}
+def _roots(snapshot: Snapshot, only: list[str] | None) -> dict[str, Node]:
+    roots = {name: node for name, node in snapshot.configs.items() if matches(only, [name])}
     for job_id, names in snapshot.graph.items():
         title = " ".join([job_id, *(f"({name})" for name in names)])
-        if only in title if only else any(name.startswith("output ") for name in names):
+        if (
+            matches(only, [title, job_id, *plain_names(names)])
+            if only
+            else any(name.startswith("output ") for name in names)
+        ):
             roots[title] = Node("job", job_id)
     return roots

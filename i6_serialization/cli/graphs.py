@@ -1,31 +1,24 @@
-"""Targets that may be a whole Sisyphus config, whose graph of jobs is then their value."""
+"""Targets that may be Sisyphus configs, whose graph of jobs is then their value."""
 
 from __future__ import annotations
 
 import argparse
 import inspect
+import os
 import sys
+from collections.abc import Mapping
 from typing import Any
 
-from i6_serialization.analysis.parts.jobs import is_graph
-from i6_serialization.cli.targets import (
-    Target,
-    add_target_arguments,
-    is_config,
-    load_module,
-    load_target,
-    running_recipe,
-)
+from i6_serialization.analysis.parts.jobs import graph_jobs, is_graph
+from i6_serialization.cli.modules import prepare_path
+from i6_serialization.cli.spelling import Spelling, spelling_of
+from i6_serialization.cli.targets import Target, is_config, load_target, running_recipe
 from i6_serialization.cli.terminal import note
 from i6_serialization.errors import TargetError
 from i6_serialization.sweep.generator import Generator
 from i6_serialization.values.contents import is_job, is_path
 
-
-def add_targets(parser: argparse.ArgumentParser, *names: str) -> None:
-    """Add the usual target arguments, and say that they may be graphs here."""
-    add_target_arguments(parser, *names)
-    parser.epilog = "A target may also be a Sisyphus config, as config/x.py:main, config/x.py or config/."
+_ENTRY_POINTS = ("main", "py")
 
 
 def is_partial(options: argparse.Namespace) -> bool:
@@ -38,41 +31,69 @@ def is_of_sisyphus(value: Any) -> bool:
     return is_job(value) or is_path(value)
 
 
-def load_target_or_graph(text: str, options: argparse.Namespace) -> Target:
-    """Like `load_target`, but a function or file that registers outputs gives their graph."""
-    _forget_graph()
-    target = load_target(text) if ":" in text else _whole_file(text)
-    if inspect.iscoroutine(target.value):
-        target = _run_until_it_waits(target)
-    if not (target.value is None or is_graph(target.value) or _only_builds_graph(target.value)):
-        return target
-    if is_partial(options):
-        raise TargetError(f"--limit and --sample select configs, and {text} is a graph of jobs; drop them.")
-    graph = target.value if is_graph(target.value) else _sisyphus_graph()
-    if not graph or not any(path.creator for wanted in graph.targets for path in wanted.required_full_list):
+def load_targets(texts: list[str], options: argparse.Namespace, *, prefers_value: bool = False) -> Target:
+    """Load one target of any kind, or several Sisyphus configs into one graph.
+
+    :param prefers_value: for ``FILE.py:main``, take the config or job that it returns rather than its graph.
+    """
+    spellings = [spelling_of(text) for text in texts]
+    with running_recipe():
+        prepare_path()
+    start = os.getcwd()
+    for text, spelling in zip(texts, spellings, strict=True):
+        os.chdir(start)  # an earlier recipe may have left it
+        target = _load(spelling)
+        if is_graph(target.value):
+            graph = target.value
+            continue
+        graph = _sisyphus_graph()
+        if not _has_jobs(graph):
+            if len(texts) > 1 and target.value is not None:
+                raise TargetError(f"{text} registers no job's output, and only graphs can be joined; give it alone.")
+            if target.value is not None:
+                return target
+        elif len(texts) == 1 and _means_value(target, spelling, graph, prefers_value):
+            whole = f"{spelling.place.removesuffix('.py')}.{target.name}"
+            note(f"{text} stands for what it gives, without the outputs that were registered; {whole} has those")
+            return target
+    if not _has_jobs(graph):
         raise TargetError(
-            f"{text} gives no config and registers no job's output; "
+            f"{' '.join(texts)} gives no config and registers no job's output; "
             "name a config as FILE.py:NAME, or a Sisyphus config's function, as in config/x.py:main."
         )
+    if is_partial(options):
+        raise TargetError(f"--limit and --sample select configs, and {texts[0]} is a graph of jobs; drop them.")
     return Target(target.name, graph)
 
 
-def _whole_file(place: str) -> Target:
-    """Read a config as ``sis m`` does: call the file's ``py``, or the ``main`` of a package, if there is one."""
-    module = load_module(place.rstrip("/") + "/__init__.py" if place.endswith("/") else place)
-    name = "main" if hasattr(module, "__path__") and not hasattr(module, "py") else "py"
-    function = getattr(module, name, None)
-    with running_recipe():
-        result = function() if callable(function) else None
-    return Target(name, result if inspect.iscoroutine(result) else None)
+def _load(spelling: Spelling) -> Target:
+    if loader := sys.modules.get("sisyphus.loader"):
+        loader.config_manager.current_config = os.path.abspath(spelling.place)
+    target = load_target(spelling)
+    if inspect.iscoroutine(target.value):
+        return _run_until_it_waits(target)
+    return target
 
 
-def _only_builds_graph(value: Any) -> bool:
-    """Tell whether this is just what a function that registers outputs happened to return."""
-    graph = _sisyphus_graph()
-    if not graph or not graph.targets or isinstance(value, Generator) or is_config(value) or is_of_sisyphus(value):
+def _means_value(target: Target, spelling: Spelling, graph: Any, prefers_value: bool) -> bool:
+    """Tell whether the user is after the target's value, although outputs were registered too."""
+    value = target.value
+    if spelling.is_of_sisyphus or not (is_of_sisyphus(value) or _holds_configs(value)):
         return False
-    return not (isinstance(value, dict) and value and all(map(is_config, value.values())))
+    if prefers_value or target.name not in _ENTRY_POINTS or isinstance(value, Generator):
+        return True
+    job = getattr(value, "creator", value) if is_of_sisyphus(value) else None
+    return job is not None and all(job is not needed for needed, _ in graph_jobs(graph))
+
+
+def _holds_configs(value: Any) -> bool:
+    if isinstance(value, Mapping):
+        return bool(value) and all(map(is_config, value.values()))
+    return isinstance(value, Generator) or is_config(value)
+
+
+def _has_jobs(graph: Any) -> bool:
+    return bool(graph) and any(path.creator for wanted in graph.targets for path in wanted.required_full_list)
 
 
 def _run_until_it_waits(target: Target) -> Target:
@@ -94,10 +115,3 @@ def _run_until_it_waits(target: Target) -> Target:
 
 def _sisyphus_graph() -> Any:
     return getattr(sys.modules.get("sisyphus.toolkit"), "sis_graph", None)
-
-
-def _forget_graph() -> None:
-    """Keep the outputs and jobs of an earlier target out of this one."""
-    if graph := _sisyphus_graph():
-        graph.targets.clear()
-        sys.modules["sisyphus.job"].created_jobs.clear()

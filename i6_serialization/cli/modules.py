@@ -6,12 +6,25 @@ import importlib
 import importlib.util
 import os
 import sys
+from importlib.machinery import ModuleSpec, PathFinder
 from types import ModuleType
+from typing import Any, ClassVar
 
+from i6_serialization.cli.bytecode import distrust_old_bytecode
 from i6_serialization.errors import TargetError
-from i6_serialization.source.homes import is_installed_path
+from i6_serialization.source.homes import has_module, is_installed_path
 
 _SISYPHUS_IMPORT_PATHS = ("config", "recipe", "recipe/")  # its default; with a slash, the folder is no package itself
+
+
+class _LastResort:
+    """Finds modules in folders that must stay off ``sys.path``."""
+
+    folders: ClassVar[list[str]] = []
+
+    @classmethod
+    def find_spec(cls, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
+        return None if path else PathFinder.find_spec(name, cls.folders)
 
 
 def _sisyphus_import_paths() -> list[str]:
@@ -20,13 +33,56 @@ def _sisyphus_import_paths() -> list[str]:
     return list(sys.modules["sisyphus"].gs.IMPORT_PATHS if HAS_SISYPHUS else _SISYPHUS_IMPORT_PATHS)
 
 
+def _is_in_setup() -> bool:
+    return _LastResort in sys.meta_path
+
+
 def prepare_path() -> None:
     """Let recipes import what they could under ``python`` or ``sis`` in the current folder."""
-    if os.getcwd() not in sys.path:
-        sys.path.insert(0, os.getcwd())
+    from i6_serialization.delayed.binding import HAS_SISYPHUS
+
+    distrust_old_bytecode()
+    if HAS_SISYPHUS and os.path.isfile("settings.py") and not _is_in_setup():
+        _take_path_of_sis()
+    _add_folder(os.getcwd(), position=0)
     for entry in _sisyphus_import_paths():
-        if entry.endswith("/") and os.path.isdir(entry) and os.path.abspath(entry) not in sys.path:
-            sys.path.append(os.path.abspath(entry))
+        if entry.endswith("/") and os.path.isdir(entry):
+            _add_folder(os.path.abspath(entry), position=len(sys.path))
+
+
+def _take_path_of_sis() -> None:
+    """Keep ``sys.path`` as it is under ``sis``, since a ``ReturnnConfigV2`` writes it into its file."""
+    sys.meta_path.append(_LastResort)
+    clone = os.path.dirname(sys.modules["sisyphus"].__path__[0])
+    script = os.path.realpath(sys.argv[0])
+    if not is_installed_path(clone) and not script.endswith(".py") and os.path.dirname(script) in sys.path:
+        sys.path[sys.path.index(os.path.dirname(script))] = clone
+
+
+def _add_folder(folder: str, *, position: int) -> None:
+    if _is_in_setup():
+        _LastResort.folders.append(folder)
+    elif folder not in sys.path:
+        sys.path.insert(position, folder)
+
+
+def import_place(place: str) -> ModuleType:
+    """Import a file, a package's folder, or a module whose name may have slashes for dots, as Sisyphus allows."""
+    stem = place.removesuffix(".py").rstrip("/")
+    if place.endswith(".py") and os.path.isfile(place):
+        return import_file(place)
+    if "/" not in place and not place.endswith(".py"):
+        return import_by_name(place)
+    for file in (f"{stem}.py", f"{stem}/__init__.py"):
+        if os.path.isfile(file):
+            return import_file(file)
+    prefix = next((entry for entry in _sisyphus_import_paths() if entry.endswith("/") and stem.startswith(entry)), "")
+    name = stem.removeprefix(prefix).replace("/", ".")
+    if "." in name and all(map(str.isidentifier, name.split("."))) and has_module(name):
+        return import_by_name(name)
+    if os.path.isdir(place):
+        raise TargetError(f"the folder {place} has no __init__.py; name a file in it.")
+    raise TargetError(f"there is no file {place if place.endswith('.py') else stem + '.py'}.")
 
 
 def import_by_name(name: str) -> ModuleType:
@@ -45,18 +101,16 @@ def import_by_name(name: str) -> ModuleType:
 
 def import_file(file: str) -> ModuleType:
     """Import ``FILE.py``. Modules of an earlier target from another copy of the recipes are forgotten."""
-    if not os.path.isfile(file):
-        raise TargetError(f"there is no file {file}.")
     path = os.path.abspath(file)
     root = _root_of(path)
     parts = os.path.relpath(path, root).removesuffix(".py").removesuffix(f"{os.sep}__init__").split(os.sep)
     if any("." in part for part in parts):
         raise TargetError(f"{file} cannot be imported, because a dot in its name would mean a package; rename it.")
     _forget_other_copy(parts[0], root)
-    if root not in sys.path or not _is_found_at(parts[0], root):
+    if not _is_found_at(parts[0], root) or not (root in sys.path or _is_in_setup()):
         sys.path.insert(0, root)
     if not os.path.exists(os.path.join(os.path.dirname(path), "__init__.py")):
-        sys.path.append(os.path.dirname(path))  # a loose script imports its neighbours by their bare names
+        _add_folder(os.path.dirname(path), position=len(sys.path))  # a loose script imports its neighbours
     importlib.invalidate_caches()
     if not _is_found_at(parts[0], root):
         raise TargetError(
@@ -79,7 +133,7 @@ def _root_of(path: str) -> str:
     # Folders without `__init__.py` are packages too, counted from the nearest folder that Python searches.
     searched = [
         os.path.abspath(entry)
-        for entry in sys.path
+        for entry in (*sys.path, *_LastResort.folders[:1])
         if holds(entry) and len(os.path.abspath(entry)) <= len(above_packages)
     ]
     if above_packages != folder:

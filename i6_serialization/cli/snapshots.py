@@ -3,12 +3,17 @@
 from __future__ import annotations
 
 import argparse
+import multiprocessing
+import sys
+from multiprocessing.connection import Connection
 
 from i6_serialization.analysis.parts.capture import Capture
 from i6_serialization.analysis.parts.jobs import is_graph
-from i6_serialization.analysis.snapshot import Snapshot
-from i6_serialization.cli.graphs import is_of_sisyphus, load_target_or_graph
+from i6_serialization.analysis.snapshot import Node, Snapshot
+from i6_serialization.cli.failures import ReportedError, report_failure
+from i6_serialization.cli.graphs import is_of_sisyphus, load_targets
 from i6_serialization.cli.targets import about, configs_of
+from i6_serialization.errors import TargetError
 from i6_serialization.sweep.generator import Generator
 
 
@@ -22,12 +27,14 @@ def add_all_argument(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--all", action="store_const", const=None, default=20, dest="most", help="shorten no list")
 
 
-def snapshot_of(text: str, options: argparse.Namespace, *, portable: bool = True) -> tuple[Snapshot, bool]:
-    """Load a target; return its snapshot, and whether it is one value."""
-    target = load_target_or_graph(text, options)
+def snapshot_of(
+    texts: list[str], options: argparse.Namespace, *, portable: bool = True, prefers_value: bool = False
+) -> tuple[Snapshot, bool]:
+    """Load the targets; return their snapshot, and whether it is one value."""
+    target = load_targets(texts, options, prefers_value=prefers_value)
     capture = Capture(portable=portable)
     if is_graph(target.value):
-        with about(text):
+        with about(" ".join(texts)):
             capture.add_graph(target.value)
         return capture.snapshot, False
     for name, config in [target] if is_of_sisyphus(target.value) else configs_of(target, options):
@@ -36,3 +43,49 @@ def snapshot_of(text: str, options: argparse.Namespace, *, portable: bool = True
         if isinstance(target.value, Generator):  # it may change a shared value for the next config
             capture.forget_values()
     return capture.snapshot, target.is_single
+
+
+def snapshot_apart(text: str, options: argparse.Namespace) -> tuple[Snapshot, bool]:
+    """Like `snapshot_of`, but in a child process, so that nothing that the recipe remembers reaches the next target."""
+    context = multiprocessing.get_context("fork")
+    ours, theirs = context.Pipe(duplex=False)
+    child = context.Process(target=_send_snapshot, args=(text, options, theirs))
+    child.start()
+    theirs.close()
+    try:
+        answer = ours.recv()
+    except EOFError:
+        raise TargetError(f"Python ended abruptly while it loaded {text}.") from None
+    finally:
+        ours.close()
+        child.join()
+    if answer is None:
+        raise ReportedError
+    _, snapshot, is_single = answer
+    return snapshot, is_single
+
+
+def _send_snapshot(text: str, options: argparse.Namespace, pipe: Connection) -> None:
+    try:
+        snapshot, is_single = snapshot_of([text], options)
+        pipe.send((_leaves_first(snapshot), snapshot, is_single))
+    except KeyboardInterrupt:
+        sys.exit(130)
+    except Exception as error:
+        report_failure(error)
+        pipe.send(None)
+
+
+def _leaves_first(snapshot: Snapshot) -> list[Node]:
+    """Return the nodes, without the user's values, in an order in which pickle needs no deep recursion."""
+    ordered, seen = [], set()
+    pending = [(node, False) for node in (*snapshot.configs.values(), *snapshot.jobs.values())]
+    while pending:
+        node, is_done = pending.pop()
+        if is_done:
+            node.live = tuple(value for value in node.live if type(value) is str)
+            ordered.append(node)
+        elif id(node) not in seen:
+            seen.add(id(node))
+            pending += [(node, True), *((edge.node, False) for edge in node.edges)]
+    return ordered

@@ -1,19 +1,22 @@
-"""From ``FILE.py:NAME`` or ``package.module:NAME`` to named configs."""
+"""From the spelling of a target to named configs."""
 
 from __future__ import annotations
 
 import argparse
 import contextlib
 import difflib
+import inspect
 import itertools
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
-from i6_serialization.cli.modules import import_by_name, import_file, prepare_path
+from i6_serialization.cli.modules import import_place
+from i6_serialization.cli.spelling import SPELLINGS, Spelling
 from i6_serialization.cli.terminal import note, with_progress
 from i6_serialization.errors import SerializationError, TargetError
 from i6_serialization.hashing.encode import short_hash
+from i6_serialization.source.homes import has_module
 from i6_serialization.sweep.generator import Generator
 from i6_serialization.sweep.naming import named_results
 
@@ -33,11 +36,12 @@ class Target(NamedTuple):
 
 
 def add_target_arguments(parser: argparse.ArgumentParser, *names: str) -> None:
-    """Add a positional argument for each name, by default ``target``, and the options that select from a sweep."""
-    for name in names or ["target"]:
-        parser.add_argument(
-            name, metavar=name.upper(), help=f"FILE.py:NAME or package.module:NAME, naming {_WHAT_FITS}"
-        )
+    """Add an argument for each name, by default the list ``targets``, and the options that select from a sweep."""
+    for name in names:
+        parser.add_argument(name, metavar=name.upper(), help=SPELLINGS)
+    if not names:
+        parser.add_argument("targets", nargs="+", metavar="TARGET", help=SPELLINGS)
+    parser.epilog = f"A target names {_WHAT_FITS}; or a Sisyphus config, of which several make one graph."
     parser.add_argument("--limit", type=_count, metavar="N", help="take only the first N configs")
     parser.add_argument("--sample", type=_count, metavar="N", help="take N random points of a sweep")
     parser.add_argument("--seed", type=int, default=0, metavar="S", help="the seed of --sample (default: 0)")
@@ -61,46 +65,63 @@ def running_recipe() -> Iterator[None]:
         ) from None
 
 
-def load_module(place: str) -> Any:
-    """Import ``FILE.py`` or ``package.module``."""
-    prepare_path()
+def load_target(spelling: Spelling) -> Target:
+    """Import the target's module, look up its name, and call that if it is a function.
+
+    For a whole file or package, the name is the one that ``sis m`` calls, if the module has that.
+    """
     with running_recipe():
-        return import_file(place) if place.endswith(".py") or "/" in place else import_by_name(place)
-
-
-def load_target(text: str) -> Target:
-    """Import the target's module and look up its name."""
-    place, colon, name = text.rpartition(":")
-    if not (colon and place and name):
-        raise TargetError(f"the target {text!r} needs a place and a name; write FILE.py:NAME or package.module:NAME.")
-    module = load_module(place)
+        module = import_place(spelling.place)
+    name = spelling.name
+    if not name:
+        name = "main" if hasattr(module, "__path__") and not hasattr(module, "py") else "py"
+        if not callable(getattr(module, name, None)):
+            return Target(name, None)
     if not hasattr(module, name):
+        if hasattr(module, "__path__") and has_module(inner := f"{module.__name__}.{name}"):
+            return load_target(spelling._replace(place=inner, name=""))
         fitting = [n for n, v in vars(module).items() if is_config(v) or isinstance(v, Generator)]
         near = difflib.get_close_matches(name, list(vars(module)), 1) or fitting[:5]
-        raise TargetError(f"{place} has no {name!r}" + (f"; did you mean {', '.join(near)}?" if near else "."))
+        raise TargetError(f"{spelling.place} has no {name!r}" + (f"; did you mean {', '.join(near)}?" if near else "."))
     value = getattr(module, name)
+    if inspect.ismodule(value):
+        return load_target(spelling._replace(place=value.__name__, name=""))
     if callable(value) and not isinstance(value, Generator) and not is_config(value):
-        _refuse_arguments(value, text)
+        arguments = spelling.arguments or ()
+        _refuse_arguments(value, name, arguments)
         with running_recipe():
-            value = value()
+            value = value(*arguments)
+    elif spelling.arguments:
+        raise TargetError(f"{name} in {spelling.place} is no plain function; drop the arguments.")
     return Target(name, value)
 
 
-def _refuse_arguments(function: Any, text: str) -> None:
-    import inspect
-
+def _refuse_arguments(function: Any, name: str, arguments: tuple[Any, ...] = ()) -> None:
     try:
-        inspect.signature(function).bind()
+        inspect.signature(function).bind(*arguments)
     except TypeError as error:
-        raise TargetError(f"{text} is called without arguments ({error}); name a function that needs none.") from None
+        if arguments:
+            raise TargetError(f"{name} does not take the arguments {arguments} ({error}); correct them.") from None
+        advice = "" if isinstance(function, Generator) else f", or give them as in '{name}(3)'"
+        raise TargetError(
+            f"{name} is called without arguments ({error}); name a function that needs none{advice}."
+        ) from None
     except ValueError:  # a built-in without a signature
         return
 
 
 def is_config(value: Any) -> bool:
     """Tell whether ``value`` is a config, collection or serializer object, ours or upstream's."""
-    marks = ("python_epilog_hash", "serializer_objects", "use_for_hash")
-    return not isinstance(value, type | type(sys)) and any(hasattr(value, mark) for mark in marks)
+    if isinstance(value, type | type(sys)):
+        return False
+    if is_rasr_config(value):  # asking it for an attribute would add one, and so change its hash
+        return True
+    return any(hasattr(value, mark) for mark in ("python_epilog_hash", "serializer_objects", "use_for_hash"))
+
+
+def is_rasr_config(value: Any) -> bool:
+    """Tell whether ``value`` is i6_core's ``RasrConfig``, whose ``repr`` is its file."""
+    return any(cls.__name__ == "RasrConfig" for cls in type(value).__mro__)
 
 
 def configs_of(target: Target, options: argparse.Namespace) -> Iterator[tuple[str, Any]]:
@@ -118,10 +139,6 @@ def configs_of(target: Target, options: argparse.Namespace) -> Iterator[tuple[st
     names = set()
     for key, config in with_progress(_quietly(named), min(counts, default=None)):
         name = str(key)
-        if config is None and target.is_single:
-            raise TargetError(
-                f"{target.name} gives no config. For a Sisyphus graph, use lock, verify, explain or check."
-            )
         if not is_config(config):
             where = target.name if target.is_single else f"{target.name}[{key!r}]"
             raise TargetError(f"{where} is of type {type(config).__qualname__}; a target is {_WHAT_FITS}.")
@@ -155,10 +172,10 @@ def about(name: str) -> Iterator[None]:
         raise
 
 
-def hashed_configs(target: Target, options: argparse.Namespace) -> Iterator[tuple[str, Any, str, bool]]:
+def hashed_configs(configs: Iterable[tuple[str, Any]]) -> Iterator[tuple[str, Any, str, bool]]:
     """Yield each name, config and hash, and whether it is the first with that hash. Equal hashes are reported."""
     first_names: dict[str, str] = {}
-    for name, config in configs_of(target, options):
+    for name, config in configs:
         with about(name):
             digest = short_hash(config)
         first = first_names.setdefault(digest, name)

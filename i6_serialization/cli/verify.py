@@ -7,13 +7,14 @@ import json
 
 from i6_serialization.analysis.comparison.report import Report
 from i6_serialization.analysis.lock.reader import read_lock
-from i6_serialization.cli.graphs import add_targets, is_partial
+from i6_serialization.cli.graphs import is_partial
 from i6_serialization.cli.snapshots import add_all_argument, add_lock_file_argument, snapshot_of
+from i6_serialization.cli.targets import add_target_arguments
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     """Add the command's arguments."""
-    add_targets(parser)
+    add_target_arguments(parser)
     add_lock_file_argument(parser)
     add_all_argument(parser)
     parser.add_argument("--strict", action="store_true", help="fail on warnings, and on what is not locked yet, too")
@@ -24,7 +25,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(options: argparse.Namespace) -> int:
     """Print how the target differs from the lock file."""
     locked = read_lock(options.file)
-    report = Report(locked, snapshot_of(options.target, options)[0], is_partial=is_partial(options))
+    snapshot, _ = snapshot_of(options.targets, options, prefers_value=not locked.graph)
+    report = Report(locked, snapshot, is_partial=is_partial(options))
     if options.json:
         print(json.dumps(report.as_json(), indent=2))
     else:

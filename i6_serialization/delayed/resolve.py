@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import contextlib
 import copy
-from collections.abc import Callable
+import sys
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from i6_serialization.delayed import binding
@@ -11,6 +13,18 @@ from i6_serialization.delayed.binding import DelayedBase, DelayedFallback, NoBac
 from i6_serialization.errors import LimitError, SerializationError
 
 _OPERATION_MODULES = ("sisyphus.delayed_ops", f"{binding.__package__}.operations")
+
+
+@contextlib.contextmanager
+def as_in_worker() -> Iterator[None]:
+    """Let paths give their values, which Sisyphus can be set to refuse outside of a job."""
+    toolkit = vars(sys.modules["sisyphus.toolkit"]) if "sisyphus.toolkit" in sys.modules else {}
+    before = toolkit.get("_sis_running_in_worker")
+    toolkit["_sis_running_in_worker"] = True
+    try:
+        yield
+    finally:
+        toolkit["_sis_running_in_worker"] = before
 
 
 def try_get(value: Any) -> Any:

@@ -66,7 +66,8 @@ def test_a_collection_becomes_a_file_that_returnn_reads(command):
 @pytest.mark.parametrize(
     ("target", "cause"),
     [
-        ("exp.py", "needs a place and a name"),
+        ("exp.py", "gives no config"),
+        ("exp.py:", "needs a place and a name"),
         ("missing.py:config", "no file missing.py"),
         ("missing.module:config", "no module 'missing'"),
         ("..:config", "neither"),

@@ -10,11 +10,13 @@ from typing import Any
 
 from i6_serialization.analysis.checks.imports import Importer, missing_package
 from i6_serialization.analysis.checks.known_classes import is_a, is_returnn_config
+from i6_serialization.analysis.checks.pasted import pasted_reprs
 from i6_serialization.analysis.checks.placeholders import draft_of
 from i6_serialization.analysis.checks.problems import Place, Problem, suggestion
 from i6_serialization.analysis.checks.script import Script
 from i6_serialization.analysis.checks.serializers import Serializers, name_collisions
 from i6_serialization.analysis.checks.written import Written, written_values
+from i6_serialization.emit.rules.constructor_check import without_constructor_calls
 from i6_serialization.errors import SerializationError
 from i6_serialization.returnn.networks import network_files
 from i6_serialization.returnn.texts import text_of
@@ -40,7 +42,8 @@ class CodeChecker:
         script, stages, failures = None, {}, []
         try:
             draft = draft_of(config)
-            text, stages = text_of(draft), _stage_texts(draft)
+            with without_constructor_calls():
+                text, stages = text_of(draft), _stage_texts(draft)
         except Exception as error:  # upstream's and users' classes raise all kinds
             failures.append(place.problem("unwritable", _reason(error)))
         else:
@@ -52,6 +55,7 @@ class CodeChecker:
             failures = [failure for failure in failures if not re.search("twice|repeated", failure.message)]
         problems += [*failures, *name_collisions(written, options)]
         if script:
+            problems += pasted_reprs(written, "\n".join([text, *stages.values()]))
             said = {problem.message for problem in problems}
             problems += [
                 p for p in _script_problems(script, importer, options, written, place) if p.message not in said

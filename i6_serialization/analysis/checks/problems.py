@@ -23,6 +23,9 @@ CODES = (
     "syntax-error",
     "undefined-name",
     "name-collision",
+    "pasted-repr",
+    "load-fails",
+    "worker-fails",
     "unhashable",
     "shared-hash",
     "hash-collision",
@@ -33,6 +36,7 @@ CODES = (
     "torch-internals",
     "random-weights",
     "steering-ignored",
+    "old-hasher",
 )
 
 

@@ -1,0 +1,280 @@
+"""Runs a job's task until it has written its config. This changes classes for good, so only a child process may."""
+
+from __future__ import annotations
+
+import contextlib
+import copy
+import io
+import os
+import pickle
+import shutil
+import sys
+import tempfile
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from i6_serialization.analysis.checks.placeholders import draft_of, unknown
+from i6_serialization.analysis.rehearsal.changes import changed_paths
+from i6_serialization.analysis.rehearsal.drafts import ConfigFile, Draft
+from i6_serialization.analysis.rehearsal.tasks import held_configs, may_write
+from i6_serialization.delayed import binding
+from i6_serialization.delayed.resolve import as_in_worker
+from i6_serialization.errors import SerializationError
+from i6_serialization.returnn.binding import ConfigBase
+from i6_serialization.returnn.config import ReturnnConfig
+from i6_serialization.returnn.texts import as_config, has_foreign_copier
+from i6_serialization.values.contents import is_job, is_path, objects_within
+
+_STARTS_PROGRAM = ("subprocess.Popen", "os.system", "os.exec", "os.posix_spawn", "os.spawn", "os.fork", "os.forkpty")
+_REACHES_OUT = ("socket.connect", "socket.sendto", "os.kill", "os.killpg")
+
+
+class _Stop(BaseException):
+    """Ends a task, past its ``except Exception``."""
+
+
+class Stage:
+    """Lets jobs write their configs into temporary folders, and stops a task that would do anything else.
+
+    :param with_copies: really copy the packages that a config keeps beside it.
+    :param with_black: let upstream's config class format its file, which takes a process for each.
+    """
+
+    def __init__(self, *, with_copies: bool, with_black: bool) -> None:
+        self._with_black = with_black
+        self._draft = Draft("")
+        self._is_guarded = self._is_writing = self._stops_at_config = False
+        self._black: str | None = None
+        sys.dont_write_bytecode = True
+        sys.addaudithook(self._guard)
+        for cls in _with_subclasses(ReturnnConfig if ConfigBase is object else ConfigBase):
+            if "write" in vars(cls):
+                cls.write = self._watched(cls.write)
+        if not with_copies:
+            shutil.copytree = _make_folder_only  # type: ignore[assignment]
+        binding.Variable.get = _unknown_until_set(binding.Variable.get)  # type: ignore[method-assign, assignment]
+
+    def perform(self, subject: Any, draft: Draft, *, runs_tasks: bool = True) -> Draft:
+        """Write the configs of a job, or a bare config, into the draft's folder, and complete the draft."""
+        self._draft = draft
+        _note_awaited(subject._sis_inputs if is_job(subject) else filter(is_path, objects_within(subject)), draft)
+        try:
+            if is_job(subject):
+                self._perform_job(subject, runs_tasks)
+            else:
+                self._stops_at_config = False
+                with self._inside(None):
+                    if has_foreign_copier(subject):
+                        os.chdir(os.path.join(draft.folder, "work"))
+                    as_config(subject).write(os.path.join(draft.folder, "output", "returnn.config"))
+        except (Exception, SystemExit, _Stop) as error:
+            draft.error = draft.error or _reason(error)
+        for file in draft.files:
+            with contextlib.suppress(OSError), open(file.path, encoding="utf-8") as stream:
+                file.text = stream.read()  # the task may have added to it
+            file.text = file.text.replace(draft.folder, draft.real_folder or draft.folder)
+        return draft
+
+    def _perform_job(self, job: Any, runs_tasks: bool) -> None:
+        draft = self._draft
+        draft.python = _path_text(vars(job).get("returnn_python_exe"))
+        draft.returnn_root = _path_text(vars(job).get("returnn_root"))
+        state = {name: value for name, value in vars(job).items() if not name.startswith("_sis_")}
+        try:
+            pickled = _JobPickler.of(state)
+        except Exception as error:
+            raise SerializationError(
+                f"Sisyphus cannot pickle this job ({type(error).__name__}: {error}); give it only values that pickle."
+            ) from None
+        if runs_tasks:
+            vars(job).update(pickled.load())
+            with self._inside(job):
+                draft.doubt = self._run_tasks(job)
+        if draft.files or draft.error:
+            draft.doubt = ""
+            return
+        vars(job).update(pickled.load())  # the task may have changed the config halfway
+        configs = held_configs(job)
+        if configs:
+            draft.doubt = f"{draft.doubt or 'no task writes a config'}, so this is the config that the job holds"
+        self._stops_at_config = False
+        with self._inside(job):
+            for number, config in enumerate(configs, 1):
+                config.write(os.path.join(draft.folder, "output", f"returnn{number if number > 1 else ''}.config"))
+
+    def _run_tasks(self, job: Any) -> str:
+        """Run the first task that writes a config. Return what stopped a task before that, if anything did."""
+        doubt = ""
+        try:
+            tasks = [task for task in job.tasks() if may_write(type(job), task.name())]
+        except (Exception, _Stop) as error:
+            return f"its tasks cannot be listed yet ({_brief(error)})"
+        for task in tasks:
+            name = task.name()
+            self._stops_at_config = not task.mini_task  # the rest of a long task is the work itself
+            try:
+                for arguments in task._args:
+                    getattr(job, name)(*(arguments if isinstance(arguments, list | tuple) else [arguments]))
+            except (Exception, SystemExit, _Stop) as error:
+                doubt = doubt or f"its task {name!r} cannot be followed up to a config ({_brief(error)})"
+            if self._draft.files or self._draft.error:
+                break
+        return doubt
+
+    @contextlib.contextmanager
+    def _inside(self, job: Any) -> Iterator[None]:
+        """Be a worker in the job's folder."""
+        folder = self._draft.folder
+        start, search_path, environment = os.getcwd(), list(sys.path), dict(os.environ)
+        for name in ("work", "output", "tmp"):
+            os.makedirs(os.path.join(folder, name), exist_ok=True)
+        tempfile.tempdir = os.path.join(folder, "tmp")
+        if job is None:
+            os.environ.pop("PYTHONPATH", None)
+        else:
+            _move_job(job, folder)
+            os.chdir(os.path.join(folder, "work"))
+        self._draft.environment = dict(os.environ)
+        self._is_guarded = True
+        try:
+            with as_in_worker():
+                yield
+        finally:
+            self._is_guarded = False
+            os.chdir(start)
+            sys.path[:] = search_path
+            os.environ.clear()
+            os.environ.update(environment)
+            if job is not None:
+                del job._sis_path
+
+    def _guard(self, event: str, arguments: tuple[Any, ...]) -> None:
+        if not self._is_guarded:
+            return
+        if event in _STARTS_PROGRAM and not (self._black and arguments[:1] == (self._black,)):
+            raise _Stop("it starts a program")
+        if event in _REACHES_OUT:
+            raise _Stop("it reaches another process or machine")
+        for path in changed_paths(event, arguments):
+            if path != os.devnull and not path.startswith(os.path.join(self._draft.folder, "")):
+                raise _Stop(f"it would change {path}")
+
+    def _watched(self, write: Callable[..., Any]) -> Callable[..., Any]:
+        def watched_write(config: Any, path: Any, *more: Any, **options: Any) -> Any:
+            if self._is_writing:  # a subclass calls its base
+                return write(config, path, *more, **options)
+            wanted = os.path.abspath(path)
+            own = tuple(os.path.join(self._draft.folder, name, "") for name in ("work", "output"))
+            target = wanted if wanted.startswith(own) else os.path.join(own[1], os.path.basename(wanted))
+            self._write(config, target, lambda twin: write(twin, target, *more, **options))
+            if self._stops_at_config or target != wanted:
+                raise _Stop("it has written its config")
+            return None
+
+        return watched_write
+
+    def _write(self, config: Any, path: str, write: Callable[[Any], Any]) -> None:
+        draft = self._draft
+        folder = os.path.dirname(path)
+        self._is_writing = True
+        try:
+            before = set(os.listdir(folder))
+            twin = copy.copy(draft_of(config, awaited_paths=draft.awaited))
+            if not isinstance(twin, ReturnnConfig):
+                twin.config = copy.copy(twin.config)  # upstream's adds the post config to it
+                self._black = getattr(twin, "_black_path", None) if self._with_black else None
+                twin.black_formatting = bool(twin.black_formatting and self._black)
+            write(twin)
+            with open(path, encoding="utf-8") as stream:
+                text = stream.read()
+        except (Exception, _Stop) as error:
+            draft.error = _reason(error)
+            raise _Stop("its config cannot be written") from None
+        finally:
+            self._is_writing, self._black = False, None
+        beside = sorted(set(os.listdir(folder)) - before - {os.path.basename(path)})
+        draft.files[:] = [file for file in draft.files if file.path != path]
+        draft.files.append(ConfigFile(path, text, [os.path.join(folder, name) for name in beside]))
+
+
+class _JobPickler(pickle.Pickler):
+    """Takes a job's attributes through pickle, as on their way to a worker. Paths and other jobs stay as they are."""
+
+    buffer: io.BytesIO
+    kept: list[Any]
+
+    @classmethod
+    def of(cls, state: dict[str, Any]) -> _JobPickler:
+        buffer = io.BytesIO()
+        pickler = cls(buffer)
+        pickler.buffer, pickler.kept = buffer, []
+        pickler.dump(state)
+        return pickler
+
+    def persistent_id(self, obj: Any) -> int | None:
+        if not (is_path(obj) or is_job(obj)):
+            return None
+        self.kept.append(obj)
+        return len(self.kept) - 1
+
+    def load(self) -> Any:
+        kept = self.kept
+
+        class Unpickler(pickle.Unpickler):
+            def persistent_load(self, index: int) -> Any:
+                return kept[index]
+
+        return Unpickler(io.BytesIO(self.buffer.getvalue())).load()
+
+
+def _move_job(job: Any, folder: str) -> None:
+    """Make the job's own paths lead into ``folder``. No guard sees what a library written in C, such as HDF5, does."""
+    real = job._sis_path()
+    job._sis_path = lambda *a, **k: folder + type(job)._sis_path(job, *a, **k).partition(real)[2]
+    for output in getattr(job, "_sis_output_dirs", ()):
+        os.makedirs(output.get_path(), exist_ok=True)
+    sys.modules["sisyphus"].gs.TMP_PREFIX = os.path.join(folder, "tmp", "sis_")
+    if modifier := getattr(job, "_sis_environment", None):
+        modifier.modify_environment()
+
+
+def _note_awaited(paths: Any, draft: Draft) -> None:
+    for path in paths:
+        is_variable = isinstance(path, binding.Variable)
+        if (path.creator is not None or is_variable) and not os.path.exists(path.get_path()):
+            draft.awaited[path.get_path()] = str(getattr(path.creator, "__dict__", {}).get("url", ""))
+            if is_variable:
+                draft.unset_variables.append(path.rel_path())
+    draft.unset_variables = sorted(set(draft.unset_variables))
+
+
+def _unknown_until_set(get: Callable[[Any], Any]) -> Callable[[Any], Any]:
+    return lambda variable: get(variable) if variable.is_set() else unknown()
+
+
+def _make_folder_only(source: Any, target: Any, *more: Any, **options: Any) -> Any:
+    os.listdir(source)  # fails as the copy would
+    os.makedirs(target, exist_ok=True)
+    return target
+
+
+def _with_subclasses(cls: Any) -> set[Any]:
+    return {cls}.union(*map(_with_subclasses, cls.__subclasses__()))
+
+
+def _path_text(path: Any) -> str:
+    if is_path(path):
+        return str(path.get_path())
+    return path if isinstance(path, str) else ""
+
+
+def _brief(error: BaseException) -> str:
+    return str(error) if isinstance(error, _Stop) else f"{type(error).__name__}: {error}".partition("\n")[0]
+
+
+def _reason(error: BaseException) -> str:
+    if isinstance(error, SerializationError):
+        return str(error)
+    if isinstance(error, _Stop):
+        return f"writing this was stopped, as {error}; only the job itself may do that."
+    return f"writing this fails ({type(error).__name__}: {error}); correct or remove the value at fault."
