@@ -16,7 +16,7 @@ TASK = {
     "learning_rate": 0.01,
 }
 # How and where it runs. This stays out of the hash.
-RUN = {"device": "cpu", "num_epochs": 2, "model": "models/epoch", "torch_dataloader_opts": {"num_workers": 0}}
+RUN = {"device": "cpu", "num_epochs": 2, "model": "models/epoch"}
 
 train_step = PartialImport(
     code_object_path=f"{__package__}.model.train_step",

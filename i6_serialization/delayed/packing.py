@@ -1,38 +1,65 @@
-"""Pickles the state of a job's argument when that holds lambdas, closures, local classes or modules."""
+"""Pickles the state of a job's argument when that holds modules, or functions and classes that it writes by source."""
 
 from __future__ import annotations
 
 import io
+import pickle
 import types
+import warnings
 from typing import Any
 
 from i6_serialization.delayed.parameters import is_parameter, reduced_parameter
-from i6_serialization.source.homes import import_path
+from i6_serialization.source.copies import note_copies, path_of_original
+from i6_serialization.source.homes import import_path, public_path
 from i6_serialization.values.contents import is_exported_method, is_job, is_path
+from i6_serialization.values.pytorch.parametrized import is_parametrized, reduce_parametrized
 
 
 def _is_local(definition: Any) -> bool:
     is_python = isinstance(definition, types.FunctionType) or definition.__module__ != "builtins"
-    return is_python and not import_path(definition)
+    return is_python and (not import_path(definition) or path_of_original(definition) is not None)
 
 
 def needs_packing(obj: Any) -> bool:
-    """Tell whether plain pickling or copying would fail on ``obj``, or drop its signs of training."""
+    """Tell whether plain pickling or copying would fail on ``obj``, or drop its signs of training, or its source."""
     if isinstance(obj, types.ModuleType) or is_parameter(obj) or is_exported_method(obj):
+        return True
+    if hasattr(type(obj), "_is_carried_code") or path_of_original(obj):
         return True
     return _is_local(obj if isinstance(obj, types.FunctionType | type) else type(obj))
 
 
 def pack(argument: Any, own_getstate: Any) -> tuple[bytes, list[Any]]:
-    """Pickle lambdas, closures and local classes by value. Paths and jobs stay with the outer pickle."""
+    """Pickle by value whatever is written by its source. Paths and jobs stay with the outer pickle."""
+    from i6_serialization.delayed.by_value import copyable, written_by_source
+
+    frozen = copyable(written_by_source(argument))
+    try:
+        return _pack(argument, own_getstate, frozen)
+    except (pickle.PicklingError, TypeError) as error:
+        names = sorted(each.__qualname__ for each in frozen.values() if not _is_local(each))
+        if not names:
+            raise
+        packed = _pack(argument, own_getstate, {})
+        warnings.warn(
+            f"a job cannot keep a copy of {', '.join(names)} ({error}), so it will write them as the recipe has them "
+            "when it runs. Do not edit them until then.",
+            stacklevel=2,
+        )
+        return packed
+
+
+def _pack(argument: Any, own_getstate: Any, frozen: dict[int, Any]) -> tuple[bytes, list[Any]]:
     import pkgutil
 
     import cloudpickle
 
+    from i6_serialization.delayed.by_value import is_definition, is_named_tuple, reduced_definition, reduced_member
     from i6_serialization.source.definition import remember_source
 
     outside: list[Any] = []
     definitions: list[Any] = []
+    hooks: list[Any] = []
 
     class Packer(cloudpickle.Pickler):  # type: ignore[misc]
         def persistent_id(self, obj: Any) -> int | None:
@@ -48,31 +75,55 @@ def pack(argument: Any, own_getstate: Any) -> tuple[bytes, list[Any]]:
                 return object.__new__, (type(obj),), dict(vars(obj))
             if is_parameter(obj):
                 return reduced_parameter(obj)
+            if is_parametrized(obj):
+                return reduce_parametrized(obj)
             if is_exported_method(obj):
                 return pkgutil.resolve_name, (":".join(import_path(obj) or ()),)
-            if isinstance(obj, types.FunctionType | type) and _is_local(obj):
-                definitions.append(obj)
-            return super().reducer_override(obj)
+            if is_named_tuple(obj) and (id(type(obj)) in frozen or _is_local(type(obj))):
+                return tuple.__new__, (type(obj), tuple(obj)), getattr(obj, "__dict__", None)  # without its bytecode
+            if not is_definition(obj):
+                return reduced_member(obj)
+            if id(obj) not in frozen and not _is_local(obj):
+                return super().reducer_override(obj)
+            if not import_path(obj) and (path := public_path(obj)):  # made by a library's decorator
+                return pkgutil.resolve_name, (":".join(path),)
+            definitions.append(obj)
+            return reduced_definition(obj, self, hooks)
 
     file = io.BytesIO()
     packer = Packer(file)
     packer.dump(dict(vars(argument)))
-    # The worker writes these by their source, and the recipe may have been edited by then.
-    packer.dump([(function, remember_source(function)) for function in definitions])
+    packer.dump([])  # here the first release stored its notes
+    while definitions or hooks:  # a note holds decorators and defaults, which may need notes themselves
+        batch = [(each, remember_source(each), import_path(each)) for each in definitions], list(hooks)
+        definitions.clear()
+        hooks.clear()
+        packer.dump(batch)
     return file.getvalue(), outside
 
 
 def unpack(argument: Any, packed: bytes, outside: list[Any]) -> dict[str, Any]:
-    import pickle
-
+    """Return the state that `pack` stored."""
+    from i6_serialization.source.compiled import renew_generated_methods
     from i6_serialization.source.definition import restore_source
 
     class Unpacker(pickle.Unpickler):
         def persistent_load(self, position: int) -> Any:
             return argument if position < 0 else outside[position]
 
-    unpacker = Unpacker(io.BytesIO(packed))
+    file = io.BytesIO(packed)
+    unpacker = Unpacker(file)
     state: dict[str, Any] = unpacker.load()
-    for function, note in unpacker.load():
-        restore_source(function, note)
+    entries = [(definition, note, None) for definition, note in unpacker.load()]
+    while file.tell() < len(packed):
+        notes, hooks = unpacker.load()
+        entries += notes
+        for hook in hooks:
+            setattr(*hook)
+    note_copies({path: definition for definition, _, path in entries if path})
+    for definition, note, _ in entries:
+        restore_source(definition, note)
+    for definition, _, _ in entries:
+        if isinstance(definition, type):
+            renew_generated_methods(definition)
     return state

@@ -4,18 +4,29 @@ from __future__ import annotations
 
 import builtins
 import dataclasses
+import keyword
 import re
 import sys
 import types
-from collections.abc import Collection
+import weakref
+from collections.abc import Callable, Collection, Sequence
 from typing import Any
 
-from i6_serialization.emit.forms import Code, Constructor, Context, Factory, is_identifier, set_attribute, staged
+from i6_serialization.emit.forms import Code, Constructor, Context, is_identifier, method_call, set_attribute, staged
 from i6_serialization.emit.text.literals import AS_BLACK
 from i6_serialization.emit.text.namespace import import_block
+from i6_serialization.emit.workers import SHARE_NAMES, factory_call, is_portable
 from i6_serialization.errors import SourceError
-from i6_serialization.source.definition import Definition, definition_of, indent
-from i6_serialization.source.homes import import_path, is_installed, public_home
+from i6_serialization.source.classes import functions_behind
+from i6_serialization.source.copies import path_of_original
+from i6_serialization.source.decorators import data_reached
+from i6_serialization.source.definition import Definition, definition_of
+from i6_serialization.source.homes import import_path, is_installed, public_path
+
+# A class with annotations. In RETURNN these are strings, and dataclass looks `ClassVar` up in the class's module.
+_HAS_FIELDS = re.compile(r"^\s*class .*^\s+\w+ ?: ", re.MULTILINE | re.DOTALL)
+
+_named_forms: weakref.WeakKeyDictionary[Context, dict[int, Any]] = weakref.WeakKeyDictionary()
 
 
 @dataclasses.dataclass
@@ -30,6 +41,8 @@ class Bundle:
     unresolved: list[str]
     attributes: dict[str, Any]
     carried_modules: Collection[str]
+
+    _is_carried_code = True  # so a job that holds it is packed
 
     def inner_imports(self) -> list[str]:
         """Return the packages that the text imports when it runs."""
@@ -47,9 +60,14 @@ def bundle_of(obj: Any, carried_modules: Collection[str], *, with_classes: bool 
     Classes are left to be written once for the whole file, unless they refer to each other (``with_classes``).
     """
     root = definition_of(obj)
+    if isinstance(obj, type):
+        root = _leaving_lists_alone(root, obj, carried_modules)
     scope: dict[Any, Any] = {root.name: obj, **root.needs}
     own_module = getattr(obj, "__module__", None)
-    homes = {*carried_modules, *([own_module] if own_module and not is_installed(own_module) else [])}
+    # A job that holds copies of the module's functions need not be able to import it.
+    has_copies = any(path_of_original(value) and _module_of(value) == own_module for value in scope.values())
+    is_own_code = own_module and (has_copies or not is_installed(own_module))
+    homes = {*carried_modules, *([own_module] if own_module and is_own_code else [])}
     helpers: dict[str, Definition] = {}
     pending, tried = [(root, "", iter(root.needs))], {root.name}
     while pending:
@@ -77,6 +95,22 @@ def bundle_of(obj: Any, carried_modules: Collection[str], *, with_classes: bool 
     )
 
 
+def _leaving_lists_alone(definition: Definition, cls: type, carried_modules: Collection[str]) -> Definition:
+    """Undo what a base or metaclass appends when the class is made again: its lists are written with all entries."""
+    lists: dict[int, list[Any]] = {}
+    metaclass: type = type(cls)
+    for maker in (*cls.__mro__[1:], *metaclass.__mro__):
+        names = ("__new__", "__init__") if issubclass(maker, type) else ("__init_subclass__",)
+        hooks = [function for name in names for function in functions_behind(vars(maker).get(name))]
+        if hooks and (maker.__module__ in carried_modules or not import_path(maker)):
+            reached = [*data_reached(hooks, maker.__module__), *vars(maker).values()]
+            lists.update({id(value): value for value in reached if type(value) is list})
+    needs = {f"_registry_{number}": value for number, value in enumerate(lists.values())}
+    before = "".join(f"{name}_entries = {name}.copy()\n\n" for name in needs)
+    after = "".join(f"\n{name}[:] = {name}_entries\n" for name in needs)
+    return dataclasses.replace(definition, text=before + definition.text + after, needs={**definition.needs, **needs})
+
+
 def overloads_of(function: Any) -> list[tuple[type, Any]]:
     """Return what was registered on a ``functools.singledispatch`` function, which its source does not show."""
     attributes = getattr(function, "__dict__", {})
@@ -88,7 +122,7 @@ def _helper(value: Any, homes: Collection[str], with_classes: bool) -> Definitio
     is_function = isinstance(value, types.FunctionType) or "__wrapped__" in getattr(value, "__dict__", ())
     if not (with_classes if isinstance(value, type) else is_function):
         return None
-    if overloads_of(value) or ((path := import_path(value)) and path[0] not in homes):
+    if overloads_of(value) or ((path := import_path(value) or public_path(value)) and path[0] not in homes):
         return None
     try:
         definition = definition_of(value)
@@ -97,17 +131,25 @@ def _helper(value: Any, homes: Collection[str], with_classes: bool) -> Definitio
     return None if definition.attributes else definition
 
 
-def hidden_built_ins(bundle: Bundle, targets: Collection[str]) -> list[str]:
+def named_forms(context: Context) -> dict[int, Any]:
+    """Return the forms that `CodeFromFunction` gave its functions, by id: a registry of theirs must hold the same."""
+    return _named_forms.setdefault(context, {})
+
+
+def hidden_built_ins(bundle: Bundle, is_bound: Callable[[str], bool]) -> list[str]:
     """Return the built-in names in the bundle's text to which the file gives another meaning."""
-    candidates = [name for name in targets if name in vars(builtins) and name not in bundle.needs]
-    text = "".join([*bundle.helpers, bundle.text])
-    return sorted(name for name in candidates if name != bundle.name and re.search(rf"(?<![\w.]){name}\b", text))
+    words = set(re.findall(r"(?<![\w.])[^\W\d_]\w*", "".join([*bundle.helpers, bundle.text])))
+    candidates = words.intersection(vars(builtins)).difference(bundle.needs, bundle.unresolved, [bundle.name])
+    return sorted(name for name in candidates if not keyword.iskeyword(name) and is_bound(name))
 
 
-def bundle_form(bundle: Bundle, context: Context, factory_name: str | None = None) -> Any:
-    """Return the call of a factory function that defines the bundle."""
-    hidden = hidden_built_ins(bundle, context.targets)
-    if bundle.name is None and bundle.stands_alone and not hidden:
+def bundle_form(
+    bundle: Bundle, context: Context, factory_name: str | None = None, overloads: Sequence[tuple[type, Any]] = ()
+) -> Any:
+    """Return the call of a factory function that defines the bundle, followed by what was done to it afterwards."""
+    hidden = hidden_built_ins(bundle, context.is_bound)
+    portable = is_portable(stands_alone=bundle.stands_alone and not overloads)
+    if bundle.name is None and bundle.stands_alone and not hidden and not portable:
         return Code(bundle.text)
     context.carried_modules.update(bundle.carried_modules)
     imports = [("builtins", name, name) for name in hidden]
@@ -124,27 +166,54 @@ def bundle_form(bundle: Bundle, context: Context, factory_name: str | None = Non
     for module in bundle.submodules:
         is_plain = (package := module.partition(".")[0], "", package) in imports
         lines.append(f"import {module}" if is_plain else f'__import__("{module}")')
-    ending = [bundle.text, f"return {bundle.name}\n"] if bundle.name else [f"return {bundle.text}\n"]
-    blocks = ["".join(f"{line}\n" for line in lines), "".join(constants), *bundle.helpers, *ending]
-    factory = Factory(
+    definitions = [*bundle.helpers, bundle.text] if bundle.name else bundle.helpers
+    ending = f"return {bundle.name or bundle.text}\n"
+    if portable:
+        definitions = [SHARE_NAMES + "\n" + text if _HAS_FIELDS.search(text) else text for text in definitions]
+        ending = SHARE_NAMES + ending if definitions else ending
+    blocks = ["".join(f"{line}\n" for line in lines), "".join(constants), *definitions, ending]
+    start = factory_call(
         factory_name or f"make_{bundle.name or 'function'}",
-        list(arguments),
-        indent("\n".join(block for block in blocks if block)),
+        "\n".join(block for block in blocks if block),
+        arguments,
         [*(module for module, _, _ in imports), *bundle.inner_imports()],
+        portable=portable,
     )
-    start = Constructor(factory, **arguments)
     start.hint = bundle.name
-    return staged(start, [set_attribute(start, name, value) for name, value in bundle.attributes.items()])
+    if portable and (bundle.attributes or overloads):
+        return staged(start, [_completion(start, bundle, overloads)])
+    steps = [set_attribute(start, name, value) for name, value in bundle.attributes.items()]
+    return staged(start, [*steps, *(method_call(start, "register", *overload) for overload in overloads)])
+
+
+def _completion(start: Constructor, bundle: Bundle, overloads: Sequence[tuple[type, Any]]) -> Constructor:
+    """Set attributes and register overloads in a factory as well, so that workers repeat that too."""
+    lines, arguments = [], {"_definition": start}
+    for number, (name, value) in enumerate(bundle.attributes.items()):
+        parameter = name if is_identifier(name) and not name.startswith("_") else f"_value_{number}"
+        arguments[parameter] = value
+        is_plain = is_identifier(name)
+        lines.append(
+            f"_definition.{name} = {parameter}" if is_plain else f"setattr(_definition, {name!r}, {parameter})"
+        )
+    for number, (cls, overload) in enumerate(overloads):
+        arguments.update({f"_class_{number}": cls, f"_overload_{number}": overload})
+        lines.append(f"_definition.register(_class_{number}, _overload_{number})")
+    return factory_call(f"complete_{bundle.name or 'function'}", "\n".join(lines), arguments, portable=True)
 
 
 def _import_of(value: Any, context: Context) -> tuple[str, str] | None:
     if isinstance(value, types.ModuleType):
         source = (value.__name__, "") if sys.modules.get(value.__name__) is value else None
-    elif (path := import_path(value)) and path[0] not in context.carried_modules and "." not in path[1]:
-        source = (public_home(*path), path[1])
+    elif (path := public_path(value)) and "." not in path[1] and _module_of(value) not in context.carried_modules:
+        source = path
     else:
         source = None
     return source if source and source[0] != "__main__" and all(map(is_identifier, source[0].split("."))) else None
+
+
+def _module_of(value: Any) -> str | None:
+    return getattr(value, "__module__", None)
 
 
 def _as_people_write(module: str, name: str, alias: str) -> tuple[str, str, str]:

@@ -11,14 +11,16 @@ from typing import TYPE_CHECKING, Any
 from attrs import define
 
 from i6_serialization.delayed.binding import HAS_SISYPHUS
-from i6_serialization.emit.bundles import Bundle, bundle_form, bundle_of, hidden_built_ins
+from i6_serialization.emit.bundles import Bundle, bundle_form, bundle_of, hidden_built_ins, named_forms, overloads_of
 from i6_serialization.emit.forms import Constructor, Context, Lazy, is_identifier
 from i6_serialization.emit.text.namespace import Namespace
+from i6_serialization.emit.workers import needs_portable
 from i6_serialization.emit.writer import assignment, write
 from i6_serialization.errors import ArgumentError, SourceError
 from i6_serialization.hashing.encode import short_hash
 from i6_serialization.objects.base import Composable, SerializerObject, opaque
 from i6_serialization.objects.pieces import Deferred, Destination, Piece
+from i6_serialization.source.copies import path_of_original
 from i6_serialization.source.homes import has_module, is_installed
 from i6_serialization.values.fields import old_name
 
@@ -62,7 +64,7 @@ class CodeFromFunction(Composable, SerializerObject, _Theirs):
     def _read(self) -> Bundle:
         module = getattr(self.func, "__module__", None)
         # A recipe's module is not imported in training: it needs Sisyphus, and builds the graph.
-        carried = [module] if module and not is_installed(module) else []
+        carried = [module] if module and (path_of_original(self.func) or not is_installed(module)) else []
         try:
             return bundle_of(getattr(self.func, "__func__", self.func), carried)
         except SourceError as error:
@@ -73,11 +75,18 @@ class CodeFromFunction(Composable, SerializerObject, _Theirs):
         module_names = getattr(inspect.unwrap(self.func), "__globals__", {})
         return self._read() if any(name in module_names for name in self._bundle.unresolved) else self._bundle
 
+    def _carried_code(self) -> tuple[list[Any], str | None]:
+        """Return what a pickled job must keep as it is now: these values, and what they use of this module."""
+        bundle = self._current_bundle()
+        values = [getattr(self.func, "__func__", self.func), bundle.needs, bundle.attributes]
+        return values, next(iter(bundle.carried_modules), None)
+
     def __python_form__(self) -> Lazy:
         factory_name = f"{self.name}_{short_hash(self._func_code)}"
 
         def form(context: Context) -> Any:
-            function = bundle_form(self._current_bundle(), context, factory_name)
+            function = bundle_form(self._current_bundle(), context, factory_name, overloads_of(self.func))
+            named_forms(context)[id(getattr(self.func, "__func__", self.func))] = function
             return Constructor(MethodType, function, self.func.__self__) if inspect.ismethod(self.func) else function
 
         return Lazy(form)
@@ -86,7 +95,9 @@ class CodeFromFunction(Composable, SerializerObject, _Theirs):
         def write_function(namespace: Namespace) -> str:
             bundle = self._current_bundle()
             is_plain = bundle.name == self.name and bundle.stands_alone and not inspect.ismethod(self.func)
-            if is_plain and not hidden_built_ins(bundle, namespace.targets):
+            if destination.is_config and needs_portable(self.func):
+                is_plain = False
+            if is_plain and not hidden_built_ins(bundle, namespace.is_bound):
                 for package in bundle.inner_imports() if destination.is_config else ():
                     namespace.need_path(package)
                 return bundle.text

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import inspect
 import types
 from collections.abc import Iterator
@@ -9,11 +10,14 @@ from typing import Any
 
 from i6_serialization.delayed.binding import DelayedBase
 from i6_serialization.delayed.resolve import get_for_writing
+from i6_serialization.emit.workers import portable_text
 from i6_serialization.errors import ArgumentError, LimitError, SourceError
 from i6_serialization.objects.assign import Assign
-from i6_serialization.objects.pieces import Destination, Piece, has_pieces, pieces_of
+from i6_serialization.objects.pieces import Deferred, Destination, Piece, has_pieces, pieces_of
 
 _MAX_DEPTH = 100_000  # each `update` nests one level more
+
+PastedTexts = tuple[tuple[Any, str], ...]
 
 
 def leaves(code: Any) -> Iterator[tuple[Any, Any]]:
@@ -57,30 +61,45 @@ def _source(part: Any, where: str) -> str:
         raise SourceError(f"{where}: no source for {part.__qualname__} ({error}); define it in a file.") from None
 
 
-def _pasted(definition: Any, where: str) -> str:
-    from i6_serialization.source.definition import dedent, definition_of
+def pasted_texts(*codes: Any) -> PastedTexts:
+    """Return the functions and classes among ``codes`` with their texts, before anybody edits their files."""
+    texts = []
+    for _, part in leaves(codes):
+        if _is_pasted(part):
+            with contextlib.suppress(SourceError):  # writing will say so
+                texts.append((part, _pasted(part, "", ())))
+    return tuple(texts)
 
-    try:
-        return dedent(_source(definition, where))
-    except SourceError:  # a local function that was pickled to a worker has only the source that came with it
-        return definition_of(definition).text
+
+def _is_pasted(part: Any) -> bool:
+    is_definition = isinstance(part, types.FunctionType | type) or hasattr(type(part), "cache_info")
+    return is_definition and part.__name__ != "<lambda>"
 
 
-def code_pieces(code: Any, where: str, destination: Destination) -> list[Piece]:
-    """Return the pieces of a prolog or epilog. Functions and classes are pasted, and so use the config's names."""
+def _pasted(definition: Any, where: str, known: PastedTexts) -> str:
+    from i6_serialization.returnn.pasted import pasted_text  # reading source is slow to import
+
+    return next((text for each, text in known if each is definition), None) or pasted_text(definition, where)
+
+
+def code_pieces(code: Any, where: str, destination: Destination, known: PastedTexts = ()) -> list[Piece]:
+    """Return the pieces of a prolog or epilog. Functions and classes are pasted, with their ``known`` texts if any."""
     pieces: list[Piece] = []
     for key, part in leaves(code):
         if has_pieces(part):
             pieces += pieces_of(part, destination)
         elif isinstance(part, DelayedBase):
-            pieces += code_pieces(get_for_writing(part), where, destination)
+            pieces += code_pieces(get_for_writing(part), where, destination, known)
         elif getattr(part, "__name__", None) == "<lambda>":
             if key is None:
                 raise ArgumentError(
                     f'{where} holds a lambda without a name; put it in a dict, as in {{"f": lambda: 0}}.'
                 )
             pieces += pieces_of(Assign(key, part), destination)
+        elif _is_pasted(part):
+            text = _pasted(part, where, known)
+            pieces += [Deferred((), portable_text), "\n", text] if " = _portable(_make_" in text else [text]
         else:
-            pieces.append(_pasted(part, where) if callable(part) else _source(part, where))
+            pieces.append(_source(part, where))
         pieces.append("\n")
     return pieces

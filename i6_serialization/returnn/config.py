@@ -30,7 +30,7 @@ from i6_serialization.objects.pieces import (
     writing_for,
 )
 from i6_serialization.returnn.binding import ConfigBase
-from i6_serialization.returnn.code import code_pieces, flattened_source, leaves
+from i6_serialization.returnn.code import PastedTexts, code_pieces, flattened_source, leaves, pasted_texts
 from i6_serialization.returnn.jobs import Options, as_written, is_called_by_job
 from i6_serialization.returnn.networks import GET_NETWORK, network_files
 from i6_serialization.returnn.package_copies import keeping_copies_first, with_copies_on_path
@@ -103,6 +103,11 @@ class ReturnnConfig(HashedAs, JobArgument, ConfigBase):
         self.pprint_kwargs = {"sort_dicts": sort_config, **(pprint_kwargs or {})}
         self.black_formatting = black_formatting
         self._search_path = note_search_path()
+        self._pasted = pasted_texts(python_prolog, python_epilog)
+
+    @functools.cached_property
+    def _pasted(self) -> PastedTexts:
+        return ()
 
     @functools.cached_property  # and so no part of the content hash; pickles of the first release lack it
     def _search_path(self) -> str:
@@ -124,6 +129,7 @@ class ReturnnConfig(HashedAs, JobArgument, ConfigBase):
         self.staged_network_dict = staged
         for name in ("python_prolog", "python_prolog_hash", "python_epilog", "python_epilog_hash"):
             setattr(self, name, _combined(getattr(self, name), getattr(other, name)))
+        self._pasted += getattr(other, "_pasted", ())
         self.sort_config = other.sort_config
         self.pprint_kwargs.update(other.pprint_kwargs)
         self.black_formatting = other.black_formatting
@@ -178,9 +184,9 @@ class ReturnnConfig(HashedAs, JobArgument, ConfigBase):
 
     def _file_pieces(self, destination: Destination) -> list[Piece]:
         pieces: list[Piece] = ["#!rnn.py\n\n", GET_NETWORK + "\n" if self.staged_network_dict else ""]
-        pieces += [*code_pieces(self.python_prolog, "python_prolog", destination), "\n"]
+        pieces += [*code_pieces(self.python_prolog, "python_prolog", destination, self._pasted), "\n"]
         pieces += [*self._option_pieces(destination), "\n"]
-        epilog = code_pieces(self.python_epilog, "python_epilog", destination)
+        epilog = code_pieces(self.python_epilog, "python_epilog", destination, self._pasted)
         if "config" not in self._options() and any("update(**config)" in p for p in epilog if isinstance(p, str)):
             pieces.append("config = {}\n")  # the epilog repeats a line of upstream's files, which define this name
         return pieces + epilog

@@ -15,6 +15,8 @@ from types import FunctionType
 from typing import Any
 
 from i6_serialization.errors import SourceError
+from i6_serialization.source.copies import owner_of_copy, path_of_original
+from i6_serialization.source.homes import import_path, look_up
 from i6_serialization.source.locate import Site, locate, wrapping_chain
 from i6_serialization.source.parsed import ParsedFile, first_line, versions_of
 from i6_serialization.source.values import is_same_data
@@ -48,6 +50,15 @@ def locate_class(cls: type) -> tuple[Site, dict[str, Any]]:
         f"The source of class {cls.__qualname__} cannot be found: it was made by a call or by exec, or its file was "
         "edited after it was imported. Define it with `class` at the top level of a module, or start Python again."
     )
+
+
+def owner_of(definition: Any) -> type | None:
+    """Return the importable class whose body defines this function or class, if there is one."""
+    if path_of_original(definition):
+        return owner_of_copy(definition)
+    path = import_path(definition)
+    owner = look_up(path[0], path[1].rpartition(".")[0]) if path and "." in path[1] else None
+    return owner if isinstance(owner, type) else None
 
 
 def methods_of(cls: type) -> Iterator[FunctionType]:

@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 import ast
-from types import FunctionType
+import enum
+from collections.abc import Container, Iterable, Sequence
+from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
-from i6_serialization.source.variables import Absent, Variables
+from i6_serialization.source.locate import codes_within
+from i6_serialization.source.variables import Absent, Variables, closure_of
 
 _METHOD_KINDS = frozenset(
     {"staticmethod", "classmethod", "property", "cached_property", "abstractmethod", "getter", "setter", "deleter"}
@@ -27,6 +30,8 @@ def decorators_give(chain: list[Any], variables: Variables) -> bool:
     decorators = [decorator for decorator in getattr(node, "decorator_list", ()) if not is_method_kind(decorator)]
     if not decorators or not all(_is_repeatable(decorator, variables) for decorator in decorators):
         return False
+    if any(fills_data(decorator, variables, chain) for decorator in decorators):
+        return False
     wrappers = len(chain) - 1
     scope = variables.scopes.around[node]
     bound = _bound_object(chain[-1], variables)
@@ -36,6 +41,40 @@ def decorators_give(chain: list[Any], variables: Variables) -> bool:
     return wrappers == len(decorators) and all(
         _could_make(variables, decorator, wrapper) for decorator, wrapper in zip(decorators, chain, strict=False)
     )
+
+
+def fills_data(decorator: ast.expr, variables: Variables, wrappers: Sequence[Any] = ()) -> bool:
+    """Tell whether a decorator may add to a registry of its own module, which is written with all its entries.
+
+    What only the ``wrappers`` touch does not count, as they run later.
+    """
+    later = {code for link in wrappers if isinstance(link, FunctionType) for code in codes_within(link.__code__)}
+    module = variables.namespace.get("__name__")
+    names = sorted(variables.names_in(decorator), key=variables.site.file.span)
+    values = [variables.value_of(name) for name in names]
+    is_imported = bool(values) and isinstance(values[0], ModuleType | FunctionType | type)
+    if is_imported and getattr(values[0], "__module__", None) != module:
+        return False  # its registry stays empty unless it runs
+    return bool(data_reached(values, module, later))
+
+
+def data_reached(values: Iterable[Any], module: str | None, skipped: Container[CodeType] = ()) -> list[Any]:
+    """Return the containers and objects among ``values``, and those that functions of ``module`` among them use."""
+    pending, seen, found = list(values), set(), []
+    while pending:
+        value = pending.pop()
+        if id(value) in seen:
+            continue
+        seen.add(id(value))
+        if isinstance(value, FunctionType) and value.__module__ == module:
+            codes = [code for code in codes_within(value.__code__) if code not in skipped]
+            names = {name for code in codes for name in code.co_names}
+            pending += [*map(value.__globals__.get, sorted(names)), *closure_of(value).values()]
+        elif isinstance(value, list | dict | set) or (
+            type(value).__module__ == module and not isinstance(value, type | enum.Enum)
+        ):
+            found.append(value)
+    return found
 
 
 def _is_repeatable(decorator: ast.expr, variables: Variables) -> bool:

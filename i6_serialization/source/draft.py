@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import builtins
+import functools
 import re
 from importlib.util import resolve_name
 from types import ModuleType
@@ -35,6 +36,13 @@ class Draft:
         self._renamed: dict[tuple[str, int], str] = {}
         self._start, self._end = self._extent()
         self._words = set(re.findall(r"\w+", self.file.text[self._start : self._end]))
+
+    @functools.cached_property
+    def names_outside_annotations(self) -> set[str]:
+        """The names that the definition's code uses, and which it so needs in any case."""
+        fields = ("annotation", "returns")
+        annotations: set[Any] = {getattr(node, field, None) for node in walk(self.site.node) for field in fields}
+        return {node.id for node in walk(self.site.node, annotations) if isinstance(node, ast.Name)}
 
     def replace(self, node: ast.AST, text: str) -> None:
         """Put ``text`` in the place of ``node``."""

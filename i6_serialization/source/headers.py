@@ -8,12 +8,15 @@ from __future__ import annotations
 import ast
 import dataclasses
 import enum
+import sys
 import typing
-from types import FunctionType, MemberDescriptorType
+from types import FunctionType, MemberDescriptorType, ModuleType
 from typing import Any
 
 from i6_serialization.source.classes import functions_behind
+from i6_serialization.source.decorators import fills_data
 from i6_serialization.source.draft import Draft
+from i6_serialization.source.homes import is_installed_path
 from i6_serialization.source.parsed import first_line
 from i6_serialization.source.scopes import FunctionNode, annotations_of, defaults_of, walk
 from i6_serialization.source.values import is_data, is_same_data
@@ -88,14 +91,37 @@ def settle_class(draft: Draft, node: ast.ClassDef, cls: type) -> None:
             target = statement.targets[0] if isinstance(statement, ast.Assign) else statement.target
             if isinstance(target, ast.Name) and scope.bindings[target.id] == 1:
                 _settle_attribute(draft, statement, scope.mangle(target.id), cls)
-    if cls is draft.obj and not issubclass(cls, enum.Enum | tuple):
-        is_plain = not node.decorator_list and all(
-            type(base) is type and "__init_subclass__" not in vars(base) for base in cls.__mro__[:-1]
-        )
-        for name, value in members.items():
-            was_set = (node.name, name) in draft.file.assigned_attributes or (is_plain and not name.startswith("_"))
-            if was_set and name not in scope.bindings and not isinstance(value, MemberDescriptorType):
-                draft.attributes[name] = value
+    if cls is draft.obj:
+        _settle_later_changes(draft, node, cls)
+
+
+def _settle_later_changes(draft: Draft, node: ast.ClassDef, cls: type) -> None:
+    """Note the members that were added or replaced after the class body ran."""
+    registering = [index for index, each in enumerate(node.decorator_list) if fills_data(each, draft.variables)]
+    for index in registering:
+        draft.drop_decorator(index)
+    bindings = draft.file.scopes.inside[node].bindings
+    has_no_hooks = all(type(base) is type and "__init_subclass__" not in vars(base) for base in cls.__mro__[:-1])
+    is_plain = has_no_hooks and len(registering) == len(node.decorator_list) and not issubclass(cls, tuple)
+    methods = {each.name: each for each in node.body if isinstance(each, ast.FunctionDef)}
+    for name, value in vars(cls).items():
+        if isinstance(value, MemberDescriptorType) or (issubclass(cls, enum.Enum) and name in cls.__members__):
+            continue
+        if name in methods and bindings[name] == 1:
+            is_changed = not node.decorator_list and _is_replaced(value, methods[name])
+        else:
+            is_changed = (is_plain or bool(registering)) and name not in bindings and not name.startswith("_")
+        if is_changed or (node.name, name) in draft.file.assigned_attributes:
+            draft.attributes[name] = value
+
+
+def _is_replaced(member: Any, method: ast.FunctionDef) -> bool:
+    if method.decorator_list:
+        return False  # a decorator may give anything
+    function = member.__func__ if isinstance(member, staticmethod | classmethod) else member
+    is_users = isinstance(function, FunctionType) and not is_installed_path(function.__code__.co_filename)
+    is_ours = str(getattr(function, "__globals__", {}).get("__name__")).startswith("i6_serialization.")
+    return is_users and not is_ours and not _made_by(function, method)
 
 
 def _settle_attribute(draft: Draft, statement: ast.Assign | ast.AnnAssign, name: str, cls: type) -> None:
@@ -135,7 +161,7 @@ def settle_annotations(draft: Draft) -> None:
     for node in walk(draft.site.node, draft.skipped):
         if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef):
             for annotation in annotations_of(node):
-                if not _can_stay(draft, annotation):
+                if not _can_stay(draft, annotation) or _is_idle_import(draft, annotation, node):
                     draft.replace(annotation, _quoted(annotation))
         elif isinstance(node, ast.AnnAssign) and node.annotation not in draft.skipped:
             scope = scopes.around[node]
@@ -148,10 +174,13 @@ def settle_annotations(draft: Draft) -> None:
 
 def _settle_field(draft: Draft, annotation: ast.expr, in_dataclass: bool) -> None:
     is_string = isinstance(annotation, ast.Constant) and isinstance(annotation.value, str)
-    if _can_stay(draft, annotation) and not (is_string and in_dataclass):
+    owner: Any = draft.file.scopes.around[annotation].node
+    can_stay = _can_stay(draft, annotation) and not _is_idle_import(draft, annotation, owner)
+    if can_stay and not (is_string and in_dataclass):
         return
     # ClassVar[...] and InitVar[...] must stay recognisable.
-    if isinstance(annotation, ast.Subscript) and _can_stay(draft, annotation.value):
+    is_generic = isinstance(annotation, ast.Subscript) and not _is_idle_import(draft, annotation.value, owner)
+    if isinstance(annotation, ast.Subscript) and is_generic and _can_stay(draft, annotation.value):
         text = f"{ast.unparse(annotation.value)}[{_quoted(annotation.slice)}]"
         if draft.variables.evaluate(annotation, text=text) is not Absent.GONE:
             draft.replace(annotation.slice, _quoted(annotation.slice))
@@ -175,6 +204,29 @@ def _can_stay(draft: Draft, annotation: ast.expr) -> bool:
     elif not draft.site.postpones_annotations:
         return not variables.is_lost(annotation)
     return variables.evaluate(annotation, calls=True) is not Absent.GONE
+
+
+def _is_idle_import(draft: Draft, annotation: ast.expr, owner: ast.AST) -> bool:
+    """Tell whether an annotation that nothing reads names a package, which training may lack."""
+    variables = draft.variables
+    readers = [*getattr(owner, "decorator_list", ()), *getattr(owner, "bases", ())]
+    if any(_package_of(variables.value_of(name)) for reader in readers for name in variables.names_in(reader)):
+        return False  # such as pydantic or TorchScript
+    if any(isinstance(reader, ast.Attribute) and reader.attr == "register" for reader in readers):
+        return False  # singledispatch
+    names = [name for name in variables.names_in(annotation) if name.id not in draft.names_outside_annotations]
+    packages = {_package_of(variables.value_of(name)) for name in names}
+    if isinstance(owner, ast.ClassDef):  # a field's type from the same module is written along, for `get_type_hints`
+        packages.discard(variables.namespace.get("__name__"))
+    return any(packages)
+
+
+def _package_of(value: Any) -> str | None:
+    """Return the module of a value, unless it comes with Python."""
+    module = value.__name__ if isinstance(value, ModuleType) else getattr(value, "__module__", None)
+    if isinstance(value, Absent) or not isinstance(module, str):
+        return None
+    return None if module.partition(".")[0] in sys.stdlib_module_names else module
 
 
 def _quoted(annotation: ast.expr) -> str:

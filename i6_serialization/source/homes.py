@@ -9,6 +9,8 @@ import os
 import sys
 from typing import Any
 
+from i6_serialization.source.copies import path_of_original
+
 _MISSING = object()
 # Where people import from what these modules define.
 _PUBLIC_HOMES = {
@@ -54,7 +56,7 @@ def import_path(obj: Any) -> tuple[str, str] | None:
     for name in (qualname, qualname.rpartition(".")[2]):  # C functions may name a class that is not exported
         if look_up(module, name) is obj:
             return module, name
-    return None
+    return path_of_original(obj)
 
 
 def _exported_method(method: Any) -> tuple[str, str] | None:

@@ -45,7 +45,7 @@ def locate(func: FunctionType) -> Site:
         return known[1]
     for file in versions_of(code.co_filename, func.__globals__):
         for node in _candidates(file, code):
-            if _compiles_to(file, node, code):
+            if compiles_to(file, node, code):
                 site = Site(code.co_filename, file, node, bool(code.co_flags & _POSTPONED_ANNOTATIONS))
                 _sites[key] = weakref.ref(code, lambda _, forget=_sites.pop: forget(key, None)), site  # type: ignore[misc]
                 return site
@@ -116,7 +116,8 @@ def _candidates(file: ParsedFile, code: CodeType) -> list[FunctionNode]:
     return sorted(nodes, key=misses)
 
 
-def _compiles_to(file: ParsedFile, node: FunctionNode, code: CodeType) -> bool:
+def compiles_to(file: ParsedFile, node: FunctionNode, code: CodeType) -> bool:
+    """Tell whether ``node`` gives code that behaves like ``code``."""
     expected = behaviour_of(code)
     # Calls on imported names compile differently, and a notebook compiles each statement without the cell's imports.
     # So does super(), if the module's top level mentions it.

@@ -38,6 +38,7 @@ def remember_source(func: Any) -> Any:
             else:
                 continue
             names = {name: namespace[name] for name in _global_names(site, namespace) if name not in carried}
+            names.update({name: namespace[name] for name in ("__name__", "__package__") if name in namespace})
             if namespace.get(own_name := getattr(site.node, "name", "")) is func:
                 names[own_name] = func
             entries[-1] = site.filename, site.file.text, site.node.lineno, site.postpones_annotations, names

@@ -18,6 +18,8 @@ from i6_serialization.source.scopes import DefinitionNode, Scopes, bound_name
 
 # Texts that came with pickled functions, by file name. Whoever uses one checks it against the live code.
 remembered_texts: dict[str, dict[str, None]] = {}
+# Files as they were soon after their import, kept by the call cache. They are tried last, for files edited since.
+earlier_texts: dict[str, dict[str, None]] = {}
 
 _compiler_lock = threading.RLock()
 
@@ -100,3 +102,4 @@ def _texts(filename: str, namespace: dict[str, Any] | None) -> Iterator[str]:
     with contextlib.suppress(SyntaxError, ValueError):
         lines = linecache.getlines(filename, namespace)
         yield "".join(line.rstrip("\r\n") + "\n" for line in lines)
+    yield from reversed(list(earlier_texts.get(filename, ())))

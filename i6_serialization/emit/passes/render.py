@@ -16,6 +16,7 @@ from i6_serialization.emit.text.layout import (
     statement_lines,
 )
 from i6_serialization.emit.text.namespace import Namespace
+from i6_serialization.emit.workers import PORTABLE, lacks_portable
 
 _SHORT = 36  # an operand, key or owner that is wider moves into a variable, as it cannot be broken
 
@@ -117,7 +118,9 @@ class Renderer:
     def _factory(self, factory: Factory) -> str:
         for module in factory.modules:
             self._namespace.need_path(module)
-        name = self._namespace.variable(factory.name, prefix="_")
+        if factory is PORTABLE and not lacks_portable(self._namespace):
+            return factory.name
+        name = factory.name if factory is PORTABLE else self._namespace.variable(factory.name, prefix="_")
         gap = [] if self._is_flat else ["", ""]
         if self._lines and self._lines[-1]:
             self._lines += gap

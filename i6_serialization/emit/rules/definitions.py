@@ -15,9 +15,8 @@ from i6_serialization.emit.forms import (
     Reference,
     Rule,
     is_identifier,
-    method_call,
-    staged,
 )
+from i6_serialization.emit.workers import factory_call, is_portable
 from i6_serialization.errors import SerializationError, SourceError
 from i6_serialization.source.homes import public_path
 
@@ -27,26 +26,41 @@ _BUILT_IN_TYPES = {cls: name for name, cls in reversed(vars(types).items()) if i
 def definition_form(obj: Any, context: Context) -> Any:
     """Return the form of a function or class."""
     path = public_path(obj)
-    if path and path[0] not in context.carried_modules:
+    if path == ("numpy", "bool"):  # NumPy 1 has only the other name
+        return Reference("numpy", "bool_")
+    if path and obj.__module__ not in context.carried_modules:
         return Reference(*path)
     if type(obj) is type and obj in _BUILT_IN_TYPES:
         return Reference("types", _BUILT_IN_TYPES[obj])
-    from i6_serialization.emit.bundles import bundle_form, bundle_of, overloads_of  # reading source is slow to import
+    # Reading source is slow to import.
+    from i6_serialization.emit.bundles import bundle_form, bundle_of, named_forms, overloads_of
+    from i6_serialization.source.classes import owner_of
 
+    if form := named_forms(context).get(id(obj)):
+        return form
+    if owner := owner_of(obj):
+        return Attribute(owner, obj.__qualname__.rpartition(".")[2])
     try:
-        form = bundle_form(bundle_of(obj, context.carried_modules, with_classes=id(obj) in context.cyclic), context)
-        return staged(form, [method_call(form, "register", *overload) for overload in overloads_of(obj)])
+        bundle = bundle_of(obj, context.carried_modules, with_classes=id(obj) in context.cyclic)
+        return bundle_form(bundle, context, overloads=overloads_of(obj))
     except SourceError:
         # Classes that a call made have no source.
         if isinstance(obj, type) and obj.__bases__ == (tuple,) and hasattr(obj, "_fields"):
             defaults = list(obj._field_defaults.values())  # type: ignore[attr-defined]
-            return Constructor(collections.namedtuple, obj.__name__, obj._fields, defaults=defaults or None)
+            return _made_by_call(collections.namedtuple, obj.__name__, obj._fields, defaults=defaults or None)
         if isinstance(obj, enum.EnumMeta) and obj.__bases__[0].__module__ == "enum":
             members: dict[str, Any] = dict(obj.__members__)
-            return Constructor(obj.__bases__[0], obj.__name__, {name: m.value for name, m in members.items()})
+            return _made_by_call(obj.__bases__[0], obj.__name__, {name: m.value for name, m in members.items()})
         if path:
             return Reference(*path)
         raise
+
+
+def _made_by_call(maker: Any, name: str, fields: Any, **options: Any) -> Constructor:
+    if not is_portable(stands_alone=True):
+        return Constructor(maker, name, fields, **options)
+    arguments = {"maker": maker, "name": name, "fields": fields, "options": options}
+    return factory_call(f"make_{name}", "return maker(name, fields, **options)", arguments, portable=True)
 
 
 def _method(method: Any, context: Context) -> Any:

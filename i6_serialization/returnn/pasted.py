@@ -1,0 +1,74 @@
+"""Functions and classes that a prolog or epilog pastes, and which so use the config's names."""
+
+from __future__ import annotations
+
+import ast
+import builtins
+import inspect
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from i6_serialization.emit.workers import SHARE_NAMES, needs_portable
+from i6_serialization.errors import SourceError
+from i6_serialization.source.definition import dedent, definition_of, indent
+from i6_serialization.source.homes import look_up
+
+# The annotations that a dataclass looks up, although RETURNN postpones them.
+_FIELD_MARKER = re.compile(r"(\w+\.)?(ClassVar|InitVar|KW_ONLY)\b")
+
+
+def pasted_text(definition: Any, where: str) -> str:
+    """Return the source as upstream pastes it, unless RETURNN could not load that, or send it to its workers."""
+    try:
+        source = dedent(inspect.getsource(definition))
+    except (OSError, TypeError):  # a local function that was pickled to a worker has only the source that came with it
+        try:
+            source = definition_of(definition).text
+        except SourceError as error:
+            raise SourceError(f"{where}: {error}") from None
+    node = ast.parse(source).body[0]
+    if not isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef):
+        return source
+    if not needs_portable(definition) or _runs_own_code(node, definition):
+        return source
+    names = _names_used_at_once(node)
+    body = indent(f"{SHARE_NAMES}\n{source}\n{SHARE_NAMES}return {node.name}\n")
+    arguments = "".join(f", {name}={name}" for name in names)
+    factory = f"def _make_{node.name}({', '.join(['_scope', *names])}):\n{body}"
+    return f"{factory}\n\n{node.name} = _portable(_make_{node.name}{arguments})\n"
+
+
+def _runs_own_code(node: ast.stmt, definition: Any) -> bool:
+    """Tell whether running the definition calls a function of its module, which would miss the names in a worker."""
+    nodes = list(_run_at_once(node))
+    callees = [each.func for each in nodes if isinstance(each, ast.Call)]
+    callees += [decorator for each in nodes for decorator in getattr(each, "decorator_list", ())]
+    called = [look_up(definition.__module__, callee.id) for callee in callees if isinstance(callee, ast.Name)]
+    return any(inspect.isfunction(each) and each.__module__ == definition.__module__ for each in called)
+
+
+def _names_used_at_once(definition: ast.stmt) -> list[str]:
+    """Return the config's names that running the definition takes. A worker runs it before those have arrived."""
+    nodes = list(_run_at_once(definition))
+    used = {node.id for node in nodes if isinstance(node, ast.Name)}
+    stored = {node.id for node in nodes if isinstance(node, ast.Name) and not isinstance(node.ctx, ast.Load)}
+    for node in nodes:  # as in `dim = dim`, which reads the config's
+        if isinstance(node, ast.Assign | ast.AnnAssign) and isinstance(node.value, ast.Name):
+            stored.discard(node.value.id if re.match(rf"{node.value.id}\b", ast.unparse(node)) else "")
+    defined = {getattr(node, "asname", None) or getattr(node, "name", None) for node in nodes}
+    return sorted(used - stored - defined - vars(builtins).keys() - {"__module__", "__qualname__"})
+
+
+def _run_at_once(node: ast.AST) -> Iterator[ast.AST]:
+    yield node
+    children: list[Any]
+    if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda):
+        children = [*getattr(node, "decorator_list", ()), *node.args.defaults, *node.args.kw_defaults]
+    elif isinstance(node, ast.AnnAssign):
+        marker = _FIELD_MARKER.match(ast.unparse(node.annotation))
+        children = [node.target, node.value, ast.parse(marker[0]) if marker else None]
+    else:
+        children = list(ast.iter_child_nodes(node))
+    for child in filter(None, children):
+        yield from _run_at_once(child)

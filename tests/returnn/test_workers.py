@@ -1,0 +1,115 @@
+"""Carried code gives the recipe's results in RETURNN, in its workers, and from a job that is older than an edit."""
+
+import json
+import os
+import pathlib
+import shutil
+import subprocess
+
+import pytest
+
+from tests.support import environment, run_python, write_files
+
+RECIPE = (pathlib.Path(__file__).parent / "carried_code.py").read_text()
+
+MANAGER = """
+    import json, pickle, warnings
+    import recipe
+    from i6_serialization import Assign, CodeFromFunction, CodeWrapper, ReturnnConfig, short_hash
+
+    warnings.simplefilter("error", UserWarning)
+    calls = {f.__name__: f for f in [*recipe.FUNCTIONS, *recipe.PASTED[2:]]}
+    calls.update(recipe.VALUES, renamed=recipe.keyword_only)
+    prolog = ["import dataclasses, enum, functools, typing as t", *recipe.PASTED]
+    epilog = [CodeFromFunction(f.__name__, f) for f in recipe.FUNCTIONS]
+    epilog += [CodeFromFunction("renamed", recipe.keyword_only), Assign("assigned", recipe.closure(5))]
+    calls["assigned"] = recipe.closure(5)
+    # An option from above that refers to definitions from below.
+    epilog.append(f"hooks.update({', '.join(f'{name}={name}' for name in calls)})")
+    options = {"hooks": {}, **recipe.VALUES}
+    config = ReturnnConfig({}, options, python_prolog=prolog, python_epilog=epilog)
+    config.write("returnn.config")
+    open("job", "wb").write(pickle.dumps(config))
+    print(json.dumps({"hash": short_hash(epilog), "results": {name: repr(call()) for name, call in calls.items()}}))
+"""
+
+TRAINING = """
+    import json, multiprocessing, pickle
+    from returnn.config import Config, SubProcCopyGlobalConfigPreInitFunc, get_global_config, set_global_config
+    from returnn.util.multi_proc_non_daemonic_spawn import NonDaemonicSpawnContext
+
+    def results(hooks):
+        return {name: repr(hook()) for name, hook in hooks.items()}
+
+    def work(hooks, depth):
+        own = get_global_config().typed_value("hooks")
+        print(json.dumps(results(own)), json.dumps(results(hooks)), sep="\\n", flush=True)
+        if depth:  # as a MultiProcDataset inside the loader's worker
+            context = NonDaemonicSpawnContext(process_pre_init_func=SubProcCopyGlobalConfigPreInitFunc())
+            worker = context.Process(target=work, args=(hooks, depth - 1))
+            worker.start()
+            worker.join()
+            assert worker.exitcode == 0
+
+    if __name__ == "__main__":
+        config = Config()
+        config.load_file("returnn.config")
+        set_global_config(config)
+        work(config.typed_value("hooks"), 2)
+"""
+
+JOB = """
+    import pickle, sys
+    from i6_serialization import short_hash
+    config = pickle.load(open("job", "rb"))
+    config = pickle.loads(pickle.dumps(config))
+    config.write(sys.argv[1])
+    print(short_hash(config.python_epilog))
+"""
+
+
+@pytest.fixture(scope="module")
+def setup(tmp_path_factory):
+    """A folder with the config and the pickled job, after whose making the recipe was edited."""
+    folder = tmp_path_factory.mktemp("setup")
+    write_files(folder, {"recipe.py": RECIPE, "manager.py": MANAGER, "job.py": JOB, "run/training.py": TRAINING})
+    expected = json.loads(run_python("manager.py", cwd=folder, PYTHONDONTWRITEBYTECODE="1").stdout)
+    edited = "# moved\n" + RECIPE.replace("FACTOR = 3", "FACTOR = 4").replace("x * FACTOR", "x + FACTOR")
+    edited = edited.replace("WARM = 2", "WARM = 1").replace("n=4", "n=5").replace("0.5", "0.75")
+    (folder / "recipe.py").write_text(edited.replace("Plan", "Renamed").replace("FAST = 1", "FAST = 2"))
+    return folder, expected
+
+
+def test_returnn_and_its_workers_give_the_results_of_the_recipe(setup):
+    pytest.importorskip("returnn")
+    folder, expected = setup
+    shutil.copy(folder / "returnn.config", folder / "run")
+    text = (folder / "returnn.config").read_text()
+    assert "i6_serialization" not in text and "sys.path" not in text and text.count("def _portable") == 1
+    lines = run_python("training.py", cwd=folder / "run", PYTHONPATH="").stdout.splitlines()
+    assert [json.loads(line) for line in lines if line.startswith("{")] == [expected["results"]] * 6
+
+
+def test_a_job_writes_the_text_from_before_an_edit(setup):
+    folder, expected = setup
+    assert run_python("job.py", "later.config", cwd=folder).stdout.strip() == expected["hash"]
+    assert (folder / "later.config").read_text() == (folder / "returnn.config").read_text()
+
+
+@pytest.mark.parametrize("version", ["3.10", "3.13"])
+def test_a_job_writes_that_text_with_another_python(setup, version):
+    folder, expected = setup
+    pythons = sorted(pathlib.Path.home().glob(f".pyenv/versions/{version}.*/bin/python"))
+    if not pythons:
+        pytest.skip(f"needs Python {version} from pyenv")
+    packages = folder / f"packages{version}"
+    packages.mkdir()
+    for name in ("attr", "attrs", "cloudpickle"):
+        (packages / name).symlink_to(pathlib.Path(__import__(name).__file__).parent)
+    variables = environment()
+    variables["PYTHONPATH"] += f"{os.pathsep}{packages}"
+    done = subprocess.run(
+        [pythons[0], "job.py", "other.config"], cwd=folder, env=variables, capture_output=True, text=True
+    )
+    assert done.stdout.strip() == expected["hash"], done.stderr
+    assert (folder / "other.config").read_text() == (folder / "returnn.config").read_text()
