@@ -85,6 +85,11 @@ _SERIALIZERS: dict[str, Rule] = {
 }
 FAMILY_RULES: dict[str, Rule] = {
     f"{module}.{name}": rule
-    for module in ("i6_serialization", "i6_core.serialization.base", "i6_experiments.common.setups.serialization")
+    for module in (
+        "i6_serialization",
+        "i6_core.serialization",  # a plain module in 2023
+        "i6_core.serialization.base",
+        "i6_experiments.common.setups.serialization",
+    )
     for name, rule in _SERIALIZERS.items()
 }
