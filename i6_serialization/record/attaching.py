@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import copy
+import copyreg
 import functools
 import types
 from collections.abc import Callable
@@ -14,6 +15,8 @@ from i6_serialization.hashing.steering import steered_sis_hash
 from i6_serialization.record.pydantic_models import follow_pydantic
 from i6_serialization.record.record import Record
 from i6_serialization.record.storage import KEY, make_room, store, stored
+from i6_serialization.values.general import pickles_as_its_dict
+from i6_serialization.values.hidden import hide_record
 from i6_serialization.values.markers import standing_in, stood_in_for
 
 _HASH_HOOKS = {"_sis_hash": "_sis_hash", "__sis_state__": "__sis_state__"}
@@ -57,8 +60,13 @@ def _hooks(cls: type) -> dict[str, str]:
 
 def attach_to_instance(obj: Any, record: Record) -> None:
     """Give one object a record. Its class must be one that `keeps_its_dict`."""
+    cls = type(obj)
+    hooks = _hooks(cls)
+    # A class's own `_sis_hash` may hash the `__dict__` as it is.
+    if "_sis_hash" in hooks and pickles_as_its_dict(cls) and cls not in copyreg.dispatch_table:
+        hide_record(obj)
     store(obj, record)
-    vars(obj).update({hook: getattr(record, name) for hook, name in _hooks(type(obj)).items()})
+    vars(obj).update({hook: getattr(record, name) for hook, name in hooks.items()})
 
 
 def attach_to_class(cls: Any) -> None:

@@ -13,11 +13,12 @@ from typing import Any
 from i6_serialization.errors import LimitError, SourceError
 from i6_serialization.source.homes import import_path, is_installed
 from i6_serialization.values.general import attribute_steps, pickles_as_its_dict
-from i6_serialization.values.kind import Steps, built_in_state, kind_of
+from i6_serialization.values.hidden import all_attributes, hides_attributes
+from i6_serialization.values.kind import Steps, built_in_state, kind_of, no_contents
 from i6_serialization.values.markers import HOLDS_ANY_VALUE, KEY_IS_NO_INPUT
 from i6_serialization.values.plain import ATOMS
 from i6_serialization.values.registered import is_registered, registered_state
-from i6_serialization.values.sisyphus_state import members, object_state
+from i6_serialization.values.sisyphus_state import STATE_HOOKS, members, object_state
 
 MAX_DEPTH = 100_000
 
@@ -58,7 +59,7 @@ def contents(value: Any) -> Steps:
         return [(f"[{index}]", element) for index, element in enumerate(value)]
     if cls is set or cls is frozenset:
         return [("{...}", element) for element in value]
-    if cls is types.FunctionType:
+    if cls is types.FunctionType or issubclass(cls, type):
         return _needs(value)
     found: Steps = []
     with contextlib.suppress(Exception):  # hashing it will say so, and name the place
@@ -90,7 +91,8 @@ def _needs(definition: Any) -> Steps:
 def objects_within(root: Any, *, with_keys: bool = True, by_attributes: bool = False) -> Iterator[Any]:
     """Yield, once each, what ``root`` holds at any depth, other than scalars and plain containers.
 
-    :param with_keys: Also look into the key of a `HashAs`, which no job reads.
+    :param with_keys: Also look into the key of a `HashAs`, which no job reads. Without, this is the search for
+        a job's inputs, which also follows what a class that is written by its source refers to.
     :param by_attributes: Follow only what Sisyphus would. A hash rests on this search, so it must never find more.
     """
     pending, seen, depth = [root], {}, 0
@@ -117,17 +119,35 @@ def objects_within(root: Any, *, with_keys: bool = True, by_attributes: bool = F
             if not with_keys and hasattr(cls, KEY_IS_NO_INPUT):
                 pending.append(obj.value)
                 continue
-            pending += _attributes(obj)  # Sisyphus's own view, so that no input is lost
-            if not by_attributes and (is_registered(cls) or _may_hold_more(cls)):
+            holding = _holding(cls)
+            if holding is _Holding.ITS_DICT and type(obj.__dict__) is dict and STATE_HOOKS.isdisjoint(obj.__dict__):
+                pending += obj.__dict__.values()
+            else:
+                pending += _attributes(obj)  # Sisyphus's own view, so that no input is lost
+            if by_attributes:
+                continue
+            if holding is _Holding.MORE or is_registered(cls):
                 pending += [value for _, value in contents(obj)]
+            if not with_keys and holding is not _Holding.ATTRIBUTES:  # reading a class's source is slow
+                pending.append(cls)
+            elif not with_keys and issubclass(cls, type):
+                pending += [value for _, value in _needs(obj)]
+
+
+class _Holding(enum.Enum):
+    ITS_DICT = "the values of the `__dict__`, unless hooks are among them"
+    ATTRIBUTES = "what `_attributes` finds"
+    MORE = "also what only `contents` finds"
 
 
 @functools.lru_cache(maxsize=1024)
-def _may_hold_more(cls: type) -> bool:
-    """Tell whether `contents` may find what `_attributes` does not."""
-    if cls is types.FunctionType or any(hasattr(cls, mark) for mark in ("_sis_path", "_sis_id", HOLDS_ANY_VALUE)):
-        return False
-    return kind_of(cls).state is not None or not pickles_as_its_dict(cls)
+def _holding(cls: type) -> _Holding:
+    """Tell how far the search must look into instances of ``cls``."""
+    is_machinery = any(hasattr(cls, mark) for mark in ("_sis_path", "_sis_id", HOLDS_ANY_VALUE))
+    if is_machinery or issubclass(cls, (*_CLOSED, types.FunctionType)) or kind_of(cls).contents is no_contents:
+        return _Holding.ATTRIBUTES
+    is_special = issubclass(cls, collections.deque) or hasattr(cls, "__self__") or hasattr(cls, "__array__")
+    return _Holding.MORE if is_special or kind_of(cls).state or not pickles_as_its_dict(cls) else _Holding.ITS_DICT
 
 
 def _attributes(obj: Any) -> list[Any]:
@@ -136,11 +156,15 @@ def _attributes(obj: Any) -> list[Any]:
     if isinstance(obj, types.FunctionType):
         return [value for _, value in _needs(obj)]
     if isinstance(obj, dict):
-        return [dict(obj), members(obj)]
+        with contextlib.suppress(KeyError, TypeError):  # its `__getattr__` takes `__slots__` for a key
+            return [dict(obj), members(obj)]
+        return [dict(obj), vars(obj)]
     if isinstance(obj, list | tuple | set | frozenset | collections.deque):
         return [list(obj), getattr(obj, "__dict__", None)]
     if is_job(obj):
         return [value for name, value in vars(obj).items() if not name.startswith("_sis_")]
+    if hides_attributes(obj):
+        return [all_attributes(obj)]
     if hasattr(type(obj), HOLDS_ANY_VALUE):
         return [members(obj)]
     if hasattr(type(obj), "__array__") and hasattr(type(obj), "shape"):  # an array or tensor

@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from i6_serialization.errors import UnstableHashError
+from i6_serialization.values.hidden import all_attributes, hides_attributes
 from i6_serialization.values.reduction import reduction_of
 from i6_serialization.values.sisyphus_state import members, state_is_instance_dict
 
@@ -25,7 +26,7 @@ def without_caches(cls: type, attributes: Mapping[Any, Any]) -> dict[Any, Any]:
 
 def instance_attributes(obj: Any) -> dict[str, Any]:
     """Return the attributes of ``obj``, without those that merely cache something."""
-    attributes = without_caches(type(obj), members(obj))
+    attributes = without_caches(type(obj), all_attributes(obj) if hides_attributes(obj) else members(obj))
     for name in _BOOKKEEPING:
         attributes.pop(name, None)
     return attributes

@@ -116,7 +116,8 @@ def _own_attributes(obj: Any) -> Steps:
     return attribute_steps(vars(obj))
 
 
-def _nothing(obj: Any) -> Steps:
+def no_contents(obj: Any) -> Steps:
+    """The contents of a value that holds only numbers and text."""
     return []
 
 
@@ -167,11 +168,11 @@ KINDS: dict[str, Kind] = {
         arrays.column_contents,
     ),
     "pandas.Timedelta": Kind(lambda duration: duration.isoformat()),
-    "pathlib.PurePath": Kind(_path_text),
-    "pyarrow.lib.Array": Kind(arrow.column_state, _nothing),
-    "pyarrow.lib.ChunkedArray": Kind(arrow.column_state, _nothing),
-    "pyarrow.lib.RecordBatch": Kind(arrow.table_state, _nothing),
-    "pyarrow.lib.Table": Kind(arrow.table_state, _nothing),
+    "pathlib.PurePath": Kind(_path_text, no_contents),
+    "pyarrow.lib.Array": Kind(arrow.column_state, no_contents),
+    "pyarrow.lib.ChunkedArray": Kind(arrow.column_state, no_contents),
+    "pyarrow.lib.RecordBatch": Kind(arrow.table_state, no_contents),
+    "pyarrow.lib.Table": Kind(arrow.table_state, no_contents),
     "pydantic.main.BaseModel": Kind(
         pydantic.model_state,
         pydantic.model_contents,

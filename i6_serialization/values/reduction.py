@@ -6,6 +6,8 @@ import copyreg
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
+from i6_serialization.values.hidden import all_attributes, hides_attributes
+
 
 class Reduction(NamedTuple):
     """How to rebuild an object: create it, add elements and items, then restore attributes or state."""
@@ -38,6 +40,8 @@ class ShortCall(NamedTuple):
 
 def reduction_of(obj: Any) -> Reduction | str:
     """Describe ``obj``, or return its name if it is a global of its module. Raises whatever pickling it would."""
+    if hides_attributes(obj):
+        return Reduction(None, (), {}, [], [], all_attributes(obj), None, None)
     reducer = copyreg.dispatch_table.get(type(obj))
     reduced: Any = reducer(obj) if reducer else obj.__reduce_ex__(4)
     if isinstance(reduced, str):

@@ -9,6 +9,8 @@ from typing import Any, NamedTuple
 import attrs
 import pytest
 
+from i6_serialization import serialize
+
 
 class Plain:
     def __init__(self, held):
@@ -56,6 +58,10 @@ class Named(NamedTuple):
 class Listed(list): ...
 
 
+class Options(dict):
+    __getattr__ = dict.get
+
+
 def noted(container, held):
     container.held = held
     return container
@@ -63,6 +69,13 @@ def noted(container, held):
 
 def closure(held):
     return lambda: held
+
+
+def local_instance(held):
+    class Local:
+        value = held
+
+    return Local()
 
 
 def objects(held):
@@ -105,6 +118,9 @@ HOLDERS = {
     "partial": (lambda held: functools.partial(print, held=held), '["held"]'),
     "method": (lambda held: Plain(held).method, ".held"),
     "closure": (closure, None),
+    "local class": (local_instance, None),
+    "dict with attribute access": (lambda held: Options(held=held), '["held"]'),
+    "serialized": (lambda held: serialize(Plain, held), ".held"),
     "slice": (lambda held: slice(held), ".stop"),
     "exception": (ValueError, "[0]"),
     "object array": (objects, "[0]"),

@@ -51,8 +51,8 @@ def _below(value: Any, place: Place, is_code: bool) -> Iterator[Written]:
     def held() -> Iterator[Written]:
         return (Written(entry, place.then(step), False) for step, entry in contents(value))
 
-    is_pasted = is_code and isinstance(value, types.FunctionType)  # its source goes without what it refers to
-    if isinstance(value, str | type) or is_pasted or is_path(value) or is_job(value) or is_a(value, "ExplicitHash"):
+    is_pasted = is_code and isinstance(value, type | types.FunctionType)  # by source, without what that refers to
+    if isinstance(value, str) or is_pasted or is_path(value) or is_job(value) or is_a(value, "ExplicitHash"):
         return
     if isinstance(value, dict | list | tuple):
         for key, entry in value.items() if isinstance(value, dict) else enumerate(value):
@@ -82,3 +82,4 @@ def _below(value: Any, place: Place, is_code: bool) -> Iterator[Written]:
         yield from attributes(*vars(value), as_code=is_code and not is_serializer(value))
     else:
         yield from held()
+        yield Written(type(value), place, False)  # a local class is written too, with what it refers to

@@ -186,7 +186,8 @@ def _plain_level(obj: Any, parts: Parts) -> Level:
         content = dict(zip(obj._fields, obj, strict=True))
     elif type(content) is list and _are_field_values(obj, content):  # of a dataclass that is frozen and slotted
         content = {field.name: value for field, value in zip(fields_of(type(obj)) or (), content, strict=True)}
-    if type(obj).__name__ == "RasrConfig" and type(content) is dict and type(tree := content.get("tree")) is dict:
+    tree = _opened(content.get("tree")) if type(obj).__name__ == "RasrConfig" and type(content) is dict else None
+    if type(tree) is dict:
         options = [part(item_step(key), entry) for key, entry in tree.items()]  # users write config["key"]
         rest = [part(f"._{name}", value) for name, value in content.items() if name != "tree" and value is not None]
         return Level("object", tag, options + rest)

@@ -9,6 +9,8 @@ import dataclasses
 import enum
 import functools
 import operator
+from collections.abc import Callable
+from contextvars import ContextVar
 from types import GetSetDescriptorType, MemberDescriptorType
 from typing import Any
 
@@ -28,6 +30,9 @@ _dataclass_options = operator.attrgetter("init", "repr", "eq", "order", "unsafe_
 _field_options = operator.attrgetter("init", "repr", "compare", "hash", "kw_only")
 _attrs_options = operator.attrgetter("default", "converter", "validator", "init", "eq", "kw_only", "metadata")
 
+# The call cache sets this while it makes a key, to see or replace the dotted name of each class of the user's.
+class_naming: ContextVar[Callable[[type, str], str] | None] = ContextVar("class_naming", default=None)
+
 _MAX_TEMPLATES = 1024
 _templates: dict[type, tuple[tuple[Any, ...], Node | None]] = {}
 
@@ -45,7 +50,11 @@ def class_node(cls: type) -> Node | SameAs:
         if len(_templates) >= _MAX_TEMPLATES:
             _templates.clear()
         _templates[cls] = identity, template
-    return Node(template.kind, list(template.values), template.context, template.labels)
+    values = list(template.values)
+    if template.labels and (naming := class_naming.get()) and not old_name(cls):
+        position = template.labels.index("<path>")
+        values[position] = naming(cls, values[position])
+    return Node(template.kind, values, template.context, template.labels)
 
 
 def _describe(cls: type) -> Node:

@@ -51,6 +51,8 @@ class Node:
             return f" -> {self.names[self.position]}" if self.names[self.position] else ""
         if self.labels and self.position < len(self.labels):
             label = self.labels[self.position]
+            if label == "__dict__":  # as in the state of a pydantic model
+                return ""
             return f"[{label!r}]" if self.kind == "dict" else f".{label}" if label.isidentifier() else ""
         return f"[{self.position}]" if self.kind in ("list", "tuple") else ""
 

@@ -19,6 +19,7 @@ from i6_serialization.hashing.left_out import steer
 from i6_serialization.hashing.protocol import NotHashed
 from i6_serialization.values.fields import has_declared_fields
 from i6_serialization.values.general import instance_attributes, pickles_as_its_dict
+from i6_serialization.values.hidden import all_attributes
 from i6_serialization.values.kind import class_path, has_state, kind_of, state_of
 from i6_serialization.values.markers import HOLDS_ANY_VALUE, HOOK, RECORD, WRAPS_A_VALUE, has_hook
 from i6_serialization.values.plain import ATOMS, ONLY_STR
@@ -175,6 +176,8 @@ def _is_plain(cls: type) -> bool:
 
 def _plain_instance(obj: Any, context: int) -> Node:
     state = obj.__dict__
+    if type(state) is not dict:
+        state = all_attributes(obj)
     if "__wrapped__" in state:
         return _instance(type(obj), state, context)
     labels = sorted(state)
