@@ -19,6 +19,7 @@ class Diff:
     old_hash: str
     new_hash: str
     changes: list[Change]
+    job_ids: tuple[str, str] | None = None  # of two jobs; they are printed in place of the hashes
 
     @property
     def same_hash(self) -> bool:
@@ -27,7 +28,8 @@ class Diff:
 
     def text(self, most: int | None = None) -> str:
         """Return the hashes and the changes, with at ``most`` so many hashed and unhashed ones."""
-        head = f"same hash: {self.old_hash}" if self.same_hash else f"other hash: {self.old_hash} -> {self.new_hash}"
+        old, new = self.job_ids or (self.old_hash, self.new_hash)
+        head = f"same hash: {old}" if self.same_hash else f"other hash: {old} -> {new}"
         lines = [head, *listed([change for change in self.changes if change.hashed], most)]
         if unhashed := [change for change in self.changes if not change.hashed]:
             lines += ["not hashed:", *listed(unhashed, most)]
@@ -36,7 +38,8 @@ class Diff:
     def as_json(self) -> dict[str, Any]:
         """Return the diff as plain data."""
         changes = [change.as_json() for change in self.changes]
-        return {"same_hash": self.same_hash, "old_hash": self.old_hash, "new_hash": self.new_hash, "changes": changes}
+        old, new = self.job_ids or (self.old_hash, self.new_hash)
+        return {"same_hash": self.same_hash, "old_hash": old, "new_hash": new, "changes": changes}
 
     def __repr__(self) -> str:
         return self.text(most=50)
@@ -58,4 +61,5 @@ def diff_of(old: Snapshot, new: Snapshot) -> Diff:
     """Compare two snapshots of one value each."""
     (before,), (after,) = old.configs.values(), new.configs.values()
     changes = Comparison(old.jobs, new.jobs).changes(before, after)
-    return Diff(old_hash=before.hash, new_hash=after.hash, changes=changes)
+    job_ids = (before.label, after.label) if before.kind == after.kind == "job" else None
+    return Diff(old_hash=before.hash, new_hash=after.hash, changes=changes, job_ids=job_ids)

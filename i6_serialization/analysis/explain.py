@@ -34,7 +34,7 @@ class Explanation:
 
     @property
     def hash(self) -> str:
-        """The `short_hash` of the whole."""
+        """The `short_hash` of the whole. The rows have a job with the hash in its id instead."""
         return self._root.hash
 
     def rows(self, *, depth: int | None = None, most: int | None = None) -> Iterator[Row]:
@@ -60,7 +60,7 @@ class Explanation:
             else:
                 text, first_paths[node.key] = label, path
             hashed = None if role is Role.UNSURE else role is Role.HASHED
-            yield Row(path, level, hashed, node.hash if hashed else None, text, step)
+            yield Row(path, level, hashed, node.shown_hash if hashed else None, text, step)
             if most and len(edges) > most + 1:
                 unhashed = [edge for edge in edges[most:] if edge.role is not Role.HASHED][:most]
                 if rest := len(edges) - most - len(unhashed):
@@ -105,7 +105,7 @@ class Explanation:
         """Return the hash and all parts as plain data."""
         fields = ("path", "depth", "hashed", "hash", "text")
         parts = [{field: getattr(row, field) for field in fields} for row in self.rows(depth=depth)]
-        return {"hash": self.hash, "parts": parts}
+        return {"hash": self._root.shown_hash, "parts": parts}
 
     def __rich__(self) -> Text:
         return self.coloured()

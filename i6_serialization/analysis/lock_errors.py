@@ -12,4 +12,4 @@ class HashChangedError(SerializationError, AssertionError):
 
 
 class SameHashWarning(UserWarning):
-    """Carried code or a default has changed, and the hash has not: old results would be reused."""
+    """Imported or carried code or a default has changed, and the hash has not: old results would be reused."""

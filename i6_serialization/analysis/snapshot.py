@@ -13,12 +13,14 @@ from attrs import Factory, define
 
 from i6_serialization.hashing.encode import shorten
 from i6_serialization.hashing.parts import record
+from i6_serialization.watch.record import Definition
 
 SEQUENCES = ("list", "tuple")
 SETS = ("set", "frozenset")
 KINDS = (*SEQUENCES, *SETS, "dict", "object", "custom", "name", "job")
 """The class name of an ``object`` is hashed; that of a ``custom`` one, which has its own ``_sis_hash``, is not.
-A ``name`` has no parts, and a ``job`` refers to `Snapshot.jobs`. The further kind ``literal`` is told by its text."""
+A ``name`` has no parts, and a ``job`` refers to `Snapshot.jobs`. The further kind ``literal`` is told by its text,
+and of a ``missing`` one only the key is known."""
 
 ENCODED = "_sis_hash()"
 """The label of bytes that a base class's hash gave."""
@@ -59,6 +61,18 @@ class Node:
         lines = [f"{kind} {label} {hash}", *(f"{step} {role.value} {node.key}" for step, role, node in self.edges)]
         self.key: str = sha256("\n".join(lines).encode()).hexdigest()[:16]
 
+    @classmethod
+    def missing(cls, key: str) -> Node:
+        """Return what stands for a shared value that a merge has dropped from a lock file."""
+        node = cls("missing", "<a value that a merge has dropped from the lock file>")
+        node.key = key
+        return node
+
+    @property
+    def shown_hash(self) -> str:
+        """The hash that users know the value by: for a job, the one in its id."""
+        return self.label.rpartition(".")[2] if self.kind == "job" else self.hash
+
     @property
     def hash(self) -> str:
         """The `short_hash` of the value."""
@@ -79,6 +93,13 @@ class Node:
         return summary(self)
 
 
+class Entry(NamedTuple):
+    """A config by its name, or a job by its id."""
+
+    is_job: bool
+    name: str
+
+
 @define
 class Snapshot:
     """Named values, and the jobs that they depend on or that make up a graph."""
@@ -87,6 +108,14 @@ class Snapshot:
     jobs: dict[str, Node] = Factory(dict)  # the arguments, by job id
     #: By id, the jobs of the graph with their names, such as ``alias 'train'``. The other jobs are just inputs.
     graph: dict[str, list[str]] = Factory(dict)
+    code: dict[Entry, str] = Factory(dict)  # the key of the code behind each entry's imports
+    definitions: dict[str, Definition] = Factory(dict)  # that code, by key
+    watches_code: bool = True  # a lock file of format 1 does not
+    passed_waits: int = 0  # how often an async config has found the results that it asked for
+    # A lock file has none of the rest.
+    is_waiting: bool = False  # whether an async config has stopped for a result
+    paths: dict[str, str] = Factory(dict)  # the files of the definitions
+    notes: list[str] = Factory(list)  # what the snapshot cannot cover
 
 
 def joined(path: str, step: str) -> str:
@@ -121,7 +150,7 @@ def summary(node: Node, width: int = 100) -> str:
 
 
 def _pieces(node: Node, depth: int, width: int) -> Iterator[str]:
-    if node.kind in ("literal", "name", "job"):
+    if node.kind in ("literal", "name", "job", "missing"):
         yield job_name(node.label) if node.kind == "job" else clipped(node.label, width)
         return
     edges = [edge for edge in node.edges[:width] if edge.role in (Role.HASHED, Role.UNSURE)]

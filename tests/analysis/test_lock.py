@@ -30,6 +30,7 @@ from tests.analysis.values import Recorded, nested, shared_dag, values
 
 SAMPLE = pathlib.Path(__file__).with_name("sample.lock")
 TEXT = SAMPLE.read_text(encoding="utf-8")
+REWRITTEN = TEXT.replace("lock 1", "lock 2")
 LINES = TEXT.splitlines()
 
 
@@ -42,7 +43,9 @@ def snapshot(configs):
 
 def test_the_sample_is_read_and_written_as_it_always_was():
     assert_locked(sample.configs, SAMPLE)
-    assert lock_text(read_lock(SAMPLE)) == TEXT == lock_text(snapshot(dict(reversed(sample.configs.items()))))
+    today = snapshot(dict(reversed(sample.configs.items())))
+    today.code.clear()
+    assert lock_text(read_lock(SAMPLE)) == REWRITTEN == lock_text(today)
 
 
 def test_a_failure_shows_the_diff_without_the_old_code():
@@ -146,7 +149,7 @@ def test_size_and_memory_are_linear(make):
 )
 def test_what_editors_do_reads_the_same(tmp_path, saved):
     (tmp_path / "f").write_bytes(saved.encode())
-    assert lock_text(read_lock(tmp_path / "f")) == TEXT
+    assert lock_text(read_lock(tmp_path / "f")) == REWRITTEN
 
 
 @pytest.mark.parametrize(
@@ -160,10 +163,10 @@ def test_what_editors_do_reads_the_same(tmp_path, saved):
         ([*LINES[:6], "oops", *LINES[6:]], "line 7: 'oops' is no line"),
         ([*LINES[:6], "      .a = 'x' 'y'", *LINES[6:]], "line 7: .* is no value"),
         ([*LINES[:6], "      .a = '\udce4'", *LINES[6:]], "line 7: .*not UTF-8"),
-        ([*LINES[:6], "      .a = @0123456789abcdef", *LINES[6:]], "line 7: .* is missing"),
+        ([*LINES[:6], "    .a = @0123456789abcdef", *LINES[6:]], "line 4: .* was edited"),
         ([LINES[0], "shared @" + "0" * 16, "  = @" + "0" * 16, "end"], "line 2: .* refers to itself"),
         ([line.replace('"it\'s wet"', "'base'") for line in LINES], "'base' is there twice"),
-        (["i6-serialization lock 2", *LINES[1:]], "line 1: the format is 2.*upgrade"),
+        (["i6-serialization lock 3", *LINES[1:]], "line 1: the format is 3.*upgrade"),
         (["import os"], "line 1: this is no lock file"),
     ],
 )

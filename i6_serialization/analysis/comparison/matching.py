@@ -71,7 +71,7 @@ class Matching:
                 changes.append(change)
             elif change.hashed:
                 follows += inputs
-        return Outcome(before.hash == after.hash, changes, follows)
+        return Outcome(before.key == after.key or before.hash == after.hash, changes, follows)
 
     def _inputs(self, change: Change) -> list[Pair]:
         """Return the jobs whose ids are all that changed; a path may also have been formatted into a string."""

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from i6_serialization.analysis.alignment import aligned
 from i6_serialization.analysis.changes import Change
 from i6_serialization.analysis.snapshot import SEQUENCES, SETS, Edge, Node, Role, joined
+from i6_serialization.watch.syntax import is_same_code
 
 _MOST_REPEATS = 1_000
 
@@ -58,6 +59,8 @@ class Comparison:
         """Return what differs one level down. Unless the hashes are equal, some of it has the given role."""
         if role is Role.HASHED and old.hash == new.hash:
             role = Role.UNHASHED
+        if role is Role.WATCHED and _is_code(old) and _is_code(new) and is_same_code(old.value, new.value):
+            role = Role.UNHASHED
         whole = _Difference("", role, old, new, is_final=True)
         if old.kind == new.kind == "job" and old.label in self._old_jobs and new.label in self._new_jobs:
             first, second = self._old_jobs[old.label], self._new_jobs[new.label]
@@ -79,6 +82,11 @@ class Comparison:
         return found
 
 
+def _is_code(node: Node) -> bool:
+    """Tell a text that may have comments from a value that happens to be a string."""
+    return node.kind == "literal" and node.label[0] in "'\"" and ("\n" in node.value or " #" in node.value)
+
+
 def _moves_hash(difference: _Difference) -> bool:
     _, role, old, new, is_final, _ = difference
     if role is Role.HASHED:
@@ -91,7 +99,8 @@ def _are_comparable(old: Node, new: Node) -> bool:
         return True
     if not {old.kind, new.kind} <= {"object", "custom"}:
         return False
-    return old.label == new.label or {edge.step for edge in old.edges} == {edge.step for edge in new.edges} != set()
+    first, second = ({edge.step for edge in node.edges if edge.role is not Role.UNHASHED} for node in (old, new))
+    return old.label == new.label or first == second != set()
 
 
 def _of_edges(old: Edge | None, new: Edge | None, outer: Role) -> Iterator[_Difference]:
@@ -102,6 +111,8 @@ def _of_edges(old: Edge | None, new: Edge | None, outer: Role) -> Iterator[_Diff
         role: Role = outer
     elif outer is not Role.HASHED:
         is_watched = outer is Role.WATCHED or (roles == {Role.WATCHED} and len(edges) == 2)
+        # Arguments that gave a job's id and no longer do were changed after the job was made.
+        is_watched |= [edge.role for edge in edges] == [Role.HASHED, Role.UNSURE]
         role = Role.WATCHED if is_watched else Role.UNHASHED
     elif Role.UNSURE in roles or Role.HASHED in roles:
         role = Role.UNSURE if Role.UNSURE in roles else outer

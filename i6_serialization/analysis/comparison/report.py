@@ -7,10 +7,12 @@ from collections.abc import Callable, Iterable, Iterator, Sized
 from typing import Any
 
 from i6_serialization.analysis.changes import Change, listed
+from i6_serialization.analysis.comparison.code import CodeEdits
 from i6_serialization.analysis.comparison.matching import Matching, Pair
 from i6_serialization.analysis.snapshot import Role, Snapshot, escaped, job_name
 
 _Group = tuple[list[Pair], list[Change]]
+_WARNING = "warning: same hash, other behaviour"
 
 
 def counted(number: int, noun: str) -> str:
@@ -23,6 +25,9 @@ class Report:
 
     def __init__(self, old: Snapshot, new: Snapshot, *, is_partial: bool = False) -> None:
         self._old, self._new = old, new
+        # An async config gets further where more results are at hand. Format 1 does not say how far it got.
+        stops_earlier = new.is_waiting and (new.passed_waits < old.passed_waits or not old.watches_code)
+        is_partial = is_partial or stops_earlier
         matching = Matching(old, new, is_partial=is_partial)
         self._outcomes = dict(sorted(matching.outcomes.items()))
         own = [pair for pair in self._outcomes if not pair.is_job or pair.old in old.graph]
@@ -36,6 +41,17 @@ class Report:
         self.added += [_job_title(new, job_id) for job_id in sorted(new.graph.keys() - successors)]
         if not is_partial:
             self.vanished += [_job_title(old, job_id) for job_id in sorted(old.graph.keys() - accounted)]
+        self.unreached = len(old.graph.keys() - accounted) if stops_earlier else 0
+        self.added += self._new_names()
+        reused = [pair for pair, outcome in self._outcomes.items() if outcome.is_same_hash]
+        self._code = CodeEdits(old, new, [*reused, *(Pair(False, *names) for names in self.renamed)])
+
+    def _new_names(self) -> Iterator[str]:
+        """Yield the aliases and outputs that locked jobs have got since."""
+        locked = {name for names in self._old.graph.values() for name in names}
+        for pair in self.kept:
+            names = self._new.graph[pair.new] if pair.is_job else ()
+            yield from (f"{name} of {job_name(pair.new)}" for name in names if name not in locked)
 
     def _is_in_new_graph(self, pair: Pair) -> bool:
         return not pair.is_job or pair.new in self._new.graph
@@ -71,8 +87,28 @@ class Report:
         return "\n".join([*(line for section in sections for line in section), self._totals()])
 
     def warnings(self, most: int | None = 20) -> list[str]:
-        """Return the lines on carried code and defaults that changed under the same hash."""
-        return self._unhashed("warning: same hash, other behaviour", lambda change: change.role is Role.WATCHED, most)
+        """Return the lines on code and defaults that changed under the same hash."""
+        lines = self._unhashed(_WARNING, lambda change: change.role is Role.WATCHED, most)
+        groups = self._code.groups()
+        for pairs, edits in groups[:most]:
+            lines += self._names(_WARNING, [self._title(pair) for pair in pairs], most and 5)
+            lines += [f"  {escaped(edit)}" for edit in edits[:most]]
+            lines += [f"  ... and {len(edits) - most:,} more"] if most and len(edits) > most else []
+        if most and len(groups) > most:
+            lines.append(f"{_WARNING}: ... and {counted(sum(len(edits) for _, edits in groups[most:]), 'more edit')}")
+        return lines
+
+    def notes(self) -> list[str]:
+        """Return what could not be compared. None of it is a failure."""
+        notes = list(self._new.notes)
+        if not self._old.watches_code:
+            notes.append("the lock file has format 1, which watches no code behind imports; `lock --add` starts that")
+        if names := sorted(self._code.not_compared):
+            some = ", ".join(names[:5]) + (f" and {len(names) - 5:,} more" if len(names) > 5 else "")
+            notes.append(f"code was not compared, as it could not be followed both then and now: {some}")
+        if self.unreached:
+            notes.append(f"{counted(self.unreached, 'locked job')} may come after that wait, and went unchecked")
+        return notes
 
     def as_json(self) -> dict[str, Any]:
         """Return the report as plain data."""
@@ -88,7 +124,11 @@ class Report:
             if outcome.changes or outcome.follows
         ]
         lists = {"vanished": self.vanished, "new": self.added, "renamed": dict(self.renamed)}
-        return {"same_hash": self.holds, "entries": entries, **lists}
+        code = [
+            {"definition": edit.name, "file": edit.file, "what": edit.verb, "reused": [pair.new for pair in pairs]}
+            for edit, pairs in sorted(self._code.affected.items())
+        ]
+        return {"same_hash": self.holds, "entries": entries, **lists, "code": code, "notes": self.notes()}
 
     def _groups(self, is_same_hash: bool, counts: Callable[[Change], bool]) -> list[_Group]:
         """Gather the entries that have the same changes."""
@@ -137,8 +177,10 @@ class Report:
         if pair.is_job:
             successor = job_name(pair.new).removeprefix(job_name(pair.old).partition(".")[0] + ".")
             return _job_title(self._old, pair.old, f" -> {successor}" * (pair.old != pair.new))
-        old, new = self._old.configs[pair.old].hash, self._new.configs[pair.new].hash
-        return f"{pair.old} {old}" + f" -> {new}" * (old != new)
+        before, after = self._old.configs[pair.old], self._new.configs[pair.new]
+        if before.key == after.key or before.hash == after.hash:
+            return f"{pair.new} {after.shown_hash}"
+        return f"{pair.old} {before.shown_hash} -> {after.shown_hash}"
 
     def _totals(self) -> str:
         kept = counted(len(self.kept), "job" if self._old.graph else "config")

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import contextlib
+import contextvars
 import os
 import warnings
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from i6_serialization.analysis.comparison.report import Report
@@ -16,14 +18,30 @@ from i6_serialization.errors import ArgumentError
 from i6_serialization.sweep.generator import Generator
 from i6_serialization.sweep.naming import named_results
 
+_is_suspended = contextvars.ContextVar("is_suspended", default=False)
+
+
+@contextlib.contextmanager
+def guards_suspended() -> Iterator[None]:
+    """Let `assert_locked` pass within the block, so that a command can load a recipe that guards itself."""
+    token = _is_suspended.set(True)
+    try:
+        yield
+    finally:
+        _is_suspended.reset(token)
+
 
 def assert_locked(configs: Any, lock_file: str | os.PathLike[str]) -> None:
     """Raise `HashChangedError`, with the diff, if a hash in ``lock_file`` has changed or vanished. New ones pass.
 
-    ``configs`` is a dict of name to config, a sweep, one config, or Sisyphus's ``tk.sis_graph``. The command ``lock``
-    writes the file. A change to carried code or to a recorded class's default gives a `SameHashWarning`.
+    An edit to imported or carried code, or to a recorded class's default, gives a `SameHashWarning`.
+
+    :param configs: a dict of name to config, a sweep, one config, or Sisyphus's ``tk.sis_graph``.
+    :param lock_file: the file that the command ``lock`` wrote.
     """
     __tracebackhide__ = True  # pytest then shows the caller's line
+    if _is_suspended.get():
+        return
     locked = read_lock(lock_file)
     capture = Capture(portable=True)
     if is_graph(configs):

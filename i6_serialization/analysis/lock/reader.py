@@ -8,14 +8,23 @@ import os
 import re
 from typing import NamedTuple
 
-from i6_serialization.analysis.lock.writer import FORMAT, MAX_BYTES, VERSION
+from i6_serialization.analysis.lock.writer import FORMAT, MAX_BYTES, VERSION, checksum
 from i6_serialization.analysis.lock_errors import LockFileError
-from i6_serialization.analysis.snapshot import KINDS, LITERAL, Edge, Node, Role, Snapshot, clipped
+from i6_serialization.analysis.snapshot import KINDS, LITERAL, Edge, Entry, Node, Role, Snapshot, clipped
 from i6_serialization.errors import LimitError
+from i6_serialization.watch.record import Definition
 
 _VERSION = re.compile(rf"{FORMAT} ([0-9]{{1,9}})")
 _TITLE = re.compile(r"(?:shared|(config|job|input) (.+)) @([0-9a-f]{16})")
 _NAME = re.compile(r"  ((?:alias|output) ['\"].*)")
+_CODE = re.compile(r"  code @([0-9a-f]{12})")
+_STRING = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
+_DEFINITION = re.compile(
+    rf"code @([0-9a-f]{{12}}) ({_STRING})(?: in ({_STRING}))?(?: #([0-9a-f]{{12}}))?"
+    r"(?: uses((?: [^ +]+)+))?((?: \+[0-9a-f]{12})*)"
+)
+_WAITS = re.compile(r"waits passed: ([0-9]{1,9})")
+_REFERENCE = re.compile(r"@[0-9a-f]{16}")
 _START = re.compile(r"((?:  )+)(?:(unhashed|watched|unsure) )?(?=[.\[{=])")
 _VALUE = re.compile(rf"({'|'.join(KINDS)})(?: ([^#]+))?")
 _HASH = re.compile(r" #[0-9A-Za-z]{12}")
@@ -43,6 +52,7 @@ class _Section(NamedTuple):
     key: str
     names: list[str]
     lines: list[_Line]
+    code: list[str]
 
 
 class _Fault(Exception):
@@ -74,18 +84,21 @@ def parse_lock(text: str, file_name: str) -> Snapshot:
             f"{file_name}, line {number}: this is no lock file, which is UTF-8 text that starts with "
             f"`{FORMAT} {VERSION}`. Name another file, or restore this one from version control."
         )
-    if version and int(version[1]) != VERSION:
+    if version and not 1 <= int(version[1]) <= VERSION:
         raise LockFileError(
-            f"{file_name}, line {number}: the format is {version[1]}, and this release reads {VERSION}; "
+            f"{file_name}, line {number}: the format is {version[1]}, and this release reads up to {VERSION}; "
             "upgrade i6-serialization."
         )
+    snapshot = Snapshot(watches_code=not version or int(version[1]) > 1)
     try:
-        return _snapshot(_sections(lines))
+        _add_entries(snapshot, _sections(lines, snapshot))
     except _Fault as fault:
         raise DamagedLockError(f"{file_name}, line {fault.args[0]}: {fault.args[1]}. {_RESTORE}") from None
+    return snapshot
 
 
-def _sections(lines: list[tuple[int, str]]) -> list[_Section]:
+def _sections(lines: list[tuple[int, str]], snapshot: Snapshot) -> list[_Section]:
+    """Return the sections; the lines that stand alone go into ``snapshot``."""
     for number, line in lines:
         if line.startswith(_MERGE_MARKERS):
             raise _Fault(number, "a merge has left a conflict marker")
@@ -105,7 +118,15 @@ def _sections(lines: list[tuple[int, str]]) -> list[_Section]:
             sections[-1].names.append(name[1])
         elif (title := _TITLE.fullmatch(line)) and (not title[1] or _is_string(title[2])):
             own_name = ast.literal_eval(title[2]) if title[1] else ""
-            sections.append(_Section(number, title[1] or "shared", own_name, title[3], [], []))
+            sections.append(_Section(number, title[1] or "shared", own_name, title[3], [], [], []))
+        elif (code := _CODE.fullmatch(line)) and sections:
+            sections[-1].code.append(code[1])
+        elif (match := _DEFINITION.fullmatch(line)) and _is_string(match[2]) and _is_string(match[3] or "''"):
+            names = ast.literal_eval(match[2]), ast.literal_eval(match[3] or "''")
+            uses, members = (match[5] or "").split(), match[6].replace("+", "").split()
+            snapshot.definitions[match[1]] = Definition(*names, match[4] or "", tuple(uses), tuple(members))
+        elif waits := _WAITS.fullmatch(line):
+            snapshot.passed_waits = int(waits[1])
         else:
             raise _Fault(number, f"{clipped(line, 60)!r} is no line of a lock file")
     return sections
@@ -117,7 +138,7 @@ def _is_string(text: str) -> bool:
     return len(text) > 1 and text[0] == text[-1] and text[0] in "'\"" and text[0] not in inner and "\\" not in inner
 
 
-def _snapshot(sections: list[_Section]) -> Snapshot:
+def _add_entries(snapshot: Snapshot, sections: list[_Section]) -> None:
     shared = {section.key: section for section in sections if section.kind == "shared"}
     needs = {key: [line.value[1:] for line in each.lines if line.value[0] == "@"] for key, each in shared.items()}
     try:
@@ -128,7 +149,6 @@ def _snapshot(sections: list[_Section]) -> Snapshot:
     for key in order:
         if key in shared:
             nodes[f"@{key}"] = _root(shared[key], nodes)
-    snapshot = Snapshot()
     for section in sections:
         if section.kind != "shared":
             entries = snapshot.configs if section.kind == "config" else snapshot.jobs
@@ -137,7 +157,8 @@ def _snapshot(sections: list[_Section]) -> Snapshot:
                 raise _Fault(section.number, f"{section.name!r} is there twice, with different values")
             if section.kind == "job":
                 snapshot.graph[section.name] = section.names
-    return snapshot
+            if section.code:
+                snapshot.code[Entry(section.kind != "config", section.name)] = section.code[0]
 
 
 def _root(section: _Section, nodes: dict[str, Node]) -> Node:
@@ -145,7 +166,7 @@ def _root(section: _Section, nodes: dict[str, Node]) -> Node:
     for line in reversed(section.lines):
         node = _node(line, waiting.pop(line.depth + 1, [])[::-1], nodes)
         waiting.setdefault(line.depth, []).append(Edge(line.step, line.role, node))
-    if not waiting or waiting[1][0].node.key != section.key:
+    if not waiting or checksum(waiting[1][0].node, "".join(section.code)) != section.key:
         last = section.lines[-1].number if section.lines else section.number
         raise _Fault(section.number, f"the section from here to line {last} was edited, as its checksum shows")
     return waiting[1][0].node
@@ -157,8 +178,9 @@ def _node(line: _Line, edges: list[Edge], nodes: dict[str, Node]) -> Node:
         nodes[text] = Node("literal", text)
     if text in nodes and not edges:
         return nodes[text]
-    if text[0] == "@" and not edges:
-        raise _Fault(line.number, f"the section `shared {clipped(text, 30)}` is missing")
+    if _REFERENCE.fullmatch(text) and not edges:
+        # One branch has added a use of a shared value, and another has dropped its section. The checksum still holds.
+        return Node.missing(text[1:])
     digest = text[-12:] if _HASH.fullmatch(text[-14:]) else ""
     if not (value := _VALUE.fullmatch(text[:-14] if digest else text)):
         raise _Fault(line.number, f"{clipped(text, 60)!r} is no value{' with parts' * bool(edges)}")

@@ -5,13 +5,15 @@ from __future__ import annotations
 import collections
 import os
 from collections.abc import Iterator
+from hashlib import sha256
 
-from i6_serialization.analysis.snapshot import Edge, Node, Role, Snapshot
+from i6_serialization.analysis.snapshot import Edge, Entry, Node, Role, Snapshot
 from i6_serialization.errors import LimitError
 from i6_serialization.files import write_text
+from i6_serialization.watch.record import reached_from
 
 FORMAT = "i6-serialization lock"
-VERSION = 1
+VERSION = 2
 MAX_BYTES = 256 << 20
 
 _HEAD = f"{FORMAT} {VERSION}\n# Do not edit. `i6-serialization verify` checks it, and `lock` renews it.\n"
@@ -29,23 +31,41 @@ def write_lock(snapshot: Snapshot, path: str | os.PathLike[str]) -> None:
 
 def lock_text(snapshot: Snapshot) -> str:
     """Return the text. It depends only on what the snapshot holds, not on the order in which that was added."""
-    sections: list[tuple[str, list[str], Node]]
-    sections = [(f"config {name!r}", [], snapshot.configs[name]) for name in sorted(snapshot.configs)]
+    sections: list[tuple[str, list[str], str, Node]] = []
+    for name in sorted(snapshot.configs):
+        sections.append((f"config {name!r}", [], snapshot.code.get(Entry(False, name), ""), snapshot.configs[name]))
     # Sorted by class and name, a job stays in its place when its id changes.
     for job_id in sorted(snapshot.jobs, key=lambda i: (snapshot.jobs[i].label, snapshot.graph.get(i, []), i)):
         title = f"{'job' if job_id in snapshot.graph else 'input'} {job_id!r}"
-        sections.append((title, snapshot.graph.get(job_id, []), snapshot.jobs[job_id]))
-    shared = _shared([node for _, _, node in sections])
-    sections += [("shared", [], node) for _, node in sorted(shared.values(), key=lambda use: (use[0], use[1].key))]
-    lines = [_HEAD]
-    for title, names, node in sections:
+        code = snapshot.code.get(Entry(True, job_id), "")
+        sections.append((title, snapshot.graph.get(job_id, []), code, snapshot.jobs[job_id]))
+    shared = _shared([node for *_, node in sections])
+    sections += [("shared", [], "", node) for _, node in sorted(shared.values(), key=lambda use: (use[0], use[1].key))]
+    lines = [_HEAD, *[f"waits passed: {snapshot.passed_waits}\n"] * bool(snapshot.passed_waits)]
+    for title, names, code, node in sections:
         lines += [
-            f"{title} @{node.key}",
+            f"{title} @{checksum(node, code)}",
             *(f"  {name}" for name in names),
+            *[f"  code @{code}"] * bool(code),
             *_lines(node, shared, title == "shared"),
             "",
         ]
-    return "\n".join([*lines, "end\n"])
+    return "\n".join([*lines, *_definition_lines(snapshot), "end\n"])
+
+
+def checksum(node: Node, code: str) -> str:
+    """Return what a section's title has after ``@``. It covers the values and the watched code."""
+    return sha256(f"{node.key} {code}".encode()).hexdigest()[:16] if code else node.key
+
+
+def _definition_lines(snapshot: Snapshot) -> Iterator[str]:
+    definitions = reached_from(snapshot.code.values(), snapshot.definitions)
+    for key in sorted(definitions, key=lambda key: (definitions[key].file, definitions[key].name, key)):
+        name, file, digest, uses, members = definitions[key]
+        words = [f"code @{key} {name!r}", f"in {file!r}" * bool(file), f"#{digest}" * bool(digest)]
+        words += [*["uses"] * bool(uses), *uses, *(f"+{member}" for member in members)]
+        yield " ".join(filter(None, words))
+    yield from [""] * bool(definitions)
 
 
 def _shared(roots: list[Node]) -> dict[str, tuple[str, Node]]:
@@ -70,7 +90,7 @@ def _shared(roots: list[Node]) -> dict[str, tuple[str, Node]]:
     for key, node in inner_first.items():
         size = len(node.label) + 20 + sum(len(edge.step) + extents[edge.node.key][0] for edge in node.edges)
         height = 1 + max((extents[edge.node.key][1] for edge in node.edges), default=0)
-        if (uses[key] > 1 and size > _REPEATED_UP_TO) or height > _DEEPEST:
+        if node.kind != "missing" and ((uses[key] > 1 and size > _REPEATED_UP_TO) or height > _DEEPEST):
             shared[key] = steps.get(key, ""), node
             size, height = 20, 1
         extents[key] = size, height
@@ -82,7 +102,7 @@ def _lines(root: Node, shared: dict[str, tuple[str, Node]], is_definition: bool)
     while pending:
         depth, (step, role, node) = pending.pop()
         start = "  " * depth + ("" if role is Role.HASHED else f"{role.value} ") + (f"{step} = " if step else "= ")
-        if node.key in shared and not (is_definition and depth == 1):
+        if node.kind == "missing" or (node.key in shared and not (is_definition and depth == 1)):
             yield f"{start}@{node.key}"
         elif node.kind == "literal":
             yield start + node.label

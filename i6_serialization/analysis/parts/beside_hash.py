@@ -1,0 +1,45 @@
+"""Parts that shape an experiment although its hash cannot see them; a lock file watches them."""
+
+from __future__ import annotations
+
+import collections
+import contextlib
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from i6_serialization.analysis.parts.steps import Level, Part, attribute_step, item_step, users_value
+from i6_serialization.analysis.snapshot import Role
+from i6_serialization.errors import SerializationError
+
+
+def with_order(level: Level, value: Any) -> Level:
+    """Add the order of an ``OrderedDict``, which is hashed as if it had none."""
+    if not isinstance(value, collections.OrderedDict) or len(value) < 2:
+        return level
+    order = ", ".join(item_step(key)[1:-1] for key in value)
+    return level._replace(parts=[*level.parts, Part(".keys()", Role.WATCHED, order)])
+
+
+def with_held_configs(level: Level, job: Any, encode: Callable[[Any], bytes]) -> Level:
+    """Add the options of the job's own config that differ from those in its id, as after a later assignment."""
+    parts = list(level.parts)
+    hashed = {part.step: users_value(part.value) for part in parts if part.role is Role.HASHED}
+    for name, held in vars(job).items():
+        if is_returnn_config(held) and is_returnn_config(original := hashed.get(step := attribute_step(name))):
+            edited = dict(_edited_options(held.config, original.config, encode))
+            parts.append(Part(f"{step}.config", Role.WATCHED, edited))
+    return level._replace(parts=parts)
+
+
+def is_returnn_config(value: Any) -> bool:
+    """Tell whether ``value`` is a ``ReturnnConfig``, ours or upstream's."""
+    return hasattr(type(value), "check_consistency") and hasattr(value, "python_epilog_hash")
+
+
+def _edited_options(held: Any, hashed: Any, encode: Callable[[Any], bytes]) -> Iterator[tuple[Any, Any]]:
+    yield from ((name, "(removed)") for name in hashed if name not in held)
+    for name, value in held.items():
+        with contextlib.suppress(SerializationError):
+            if name in hashed and (value is hashed[name] or encode({"": value}) == encode({"": hashed[name]})):
+                continue
+        yield name, value

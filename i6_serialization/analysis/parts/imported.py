@@ -1,0 +1,95 @@
+"""Tells what code a value makes a job import, and where the job will look for it."""
+
+from __future__ import annotations
+
+import os
+import types
+from collections.abc import Collection
+from typing import Any, NamedTuple
+
+from i6_serialization.analysis.parts.beside_hash import is_returnn_config
+from i6_serialization.errors import SerializationError
+from i6_serialization.watch.syntax import imports_in_text
+from i6_serialization.watch.watcher import Imported
+
+_PACKAGES = ("i6_serialization.", "i6_core.", "i6_experiments.")
+
+
+class Folder(NamedTuple):
+    """A folder that a config puts first on ``sys.path``."""
+
+    path: str
+
+
+Need = Imported | Folder
+
+
+class NeedsFinder:
+    """Finds the imports and folders that values need."""
+
+    def __init__(self) -> None:
+        self._families: dict[type, set[str]] = {}
+        self._imports: dict[str, list[Need]] = {}
+
+    def completed(self, value: Any, of_parts: Collection[Need]) -> tuple[Need, ...]:
+        """Return all that ``value`` needs, given what its parts do."""
+        cls = type(value)
+        if cls not in self._families:
+            # By name, so that upstream's classes count too, and need not be imported.
+            self._families[cls] = {base.__name__ for base in cls.__mro__ if str(base.__module__).startswith(_PACKAGES)}
+        family = self._families[cls]
+        pasted: list[Any] = []
+        if is_returnn_config(value):
+            from i6_serialization.returnn.code import leaves  # only now, as it loads Sisyphus
+
+            pasted = [code for _, code in leaves([value.python_prolog, value.python_epilog])]
+        elif "CodeFromFunction" in family:
+            pasted = [getattr(value, "func", None)]
+        if not pasted:
+            return (*of_parts, *self._own_needs(value, family))
+        # A pasted function is watched as text, and uses the config's names rather than its module's.
+        functions = (code for code in pasted if isinstance(code, type | types.FunctionType))
+        left_out = {need for function in functions for need in _definition_behind(function)}
+        in_texts = (need for code in pasted if isinstance(code, str) for need in self.imports_in(code))
+        return (*(need for need in of_parts if need not in left_out), *in_texts)
+
+    def _own_needs(self, value: Any, family: set[str]) -> list[Need]:
+        if "Import" in family and isinstance(getattr(value, "module", None), str):
+            owner = getattr(value, "_owner", "")
+            module = value.module.removesuffix(f".{owner}") if owner else value.module
+            name = ".".join(filter(None, [owner, value.object_name]))
+            return [Imported(module, name, getattr(value, "import_as", None) or "")]
+        if "ExternalImport" in family:
+            return _folder_of(getattr(value, "import_path", None))
+        if family & {"NonhashedCode", "CodeWrapper"} and isinstance(code := getattr(value, "code", None), str):
+            return self.imports_in(code)
+        return _definition_behind(value) if callable(value) else []
+
+    def imports_in(self, text: str) -> list[Need]:
+        """Return what the import statements of pasted code bring in."""
+        if text not in self._imports:
+            references = imports_in_text(text) if "import " in text else ()
+            self._imports[text] = [Imported(module, ".".join(names), is_value=True) for module, names in references]
+        return self._imports[text]
+
+
+def _definition_behind(value: Any) -> list[Need]:
+    """Return a function or class itself, and for another callable, such as a torch module, its class."""
+    if isinstance(value, types.MethodType):
+        value = value.__self__
+    is_named = isinstance(value, type | types.FunctionType) or "__qualname__" in getattr(value, "__dict__", ())
+    definition = value if is_named else type(value)
+    module, qualname = getattr(definition, "__module__", None), definition.__qualname__
+    if not isinstance(module, str) or "<lambda>" in qualname:  # a lambda has a hash only by its logic
+        return []
+    return [Imported(module, qualname, is_value=True)]
+
+
+def _folder_of(path: Any) -> list[Need]:
+    # What a job makes, such as a clone, is told by that job's id, and is missing in other checkouts.
+    if path is None or getattr(path, "creator", None) is not None:
+        return []
+    try:
+        return [Folder(os.path.abspath(str(path.get() if hasattr(path, "get") else path)))]
+    except (OSError, AssertionError, SerializationError):  # a delayed value whose job has not run
+        return []

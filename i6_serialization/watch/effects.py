@@ -1,0 +1,72 @@
+"""What importing a module changes: a constant, a class, a registry, or a library's settings."""
+
+from __future__ import annotations
+
+import ast
+import sys
+from collections.abc import Iterator
+from typing import Any
+
+from i6_serialization.watch.names import TOOLS, Module, Names, Target, Trail
+from i6_serialization.watch.source_file import Changes, Statement, decoration, leading_name
+from i6_serialization.watch.syntax import Reference
+
+_STANDARD_SETTINGS = ("random.", "os.environ")  # the rest of the standard library logs, prints and finds files
+
+
+def effects_of(module: Module, names: Names) -> dict[Target, list[Statement]]:
+    """Return the module's statements by what they change: a global of some module, or a library."""
+    if module.source is None:
+        return {}
+    effects: dict[Target, dict[int, Statement]] = {}
+    for statement, changes in module.source.actions:
+        for target in _changed(module, changes, names):
+            effects.setdefault(target, {})[statement.position] = statement
+    for statement in module.source.decorated:
+        definition: Any = statement.node
+        heads = [leading_name(decorator) for decorator in definition.decorator_list]
+        references = [Reference("", (name.id, *attributes)) for name, attributes in heads if name]
+        for target in _changed(module, Changes(references, [(each, []) for each in references], False), names):
+            if target.module:  # a library's decorator changes only what it decorates
+                effects.setdefault(target, {})[statement.position] = decoration(statement)
+    return {target: [found[position] for position in sorted(found)] for target, found in effects.items()}
+
+
+def _changed(home: Module, first: Changes, names: Names) -> Iterator[Target]:
+    pending, called = [(home, first)], set()
+    while pending:
+        module, changes = pending.pop()
+        callees = {callee for callee, _ in changes.calls}
+        references = list(changes.targets)
+        for callee, arguments in changes.calls:
+            for other, name, attributes in names.resolve(module, callee, Trail()):
+                if other is None:
+                    references.append(callee)
+                elif other.source and not attributes:
+                    inner = other.source.changes_by(name)
+                    references += arguments if inner.changes_arguments else []
+                    if (other, name) not in called:
+                        called.add((other, name))
+                        pending.append((other, inner))
+        for reference in references:
+            for target in names.resolve(module, reference, Trail()):
+                if target.module is None:
+                    yield from _library(target.name)
+                elif target.attributes or reference not in callees or not _is_definition(target):
+                    yield Target(target.module, target.name)
+
+
+def _is_definition(target: Target) -> bool:
+    """Tell a function or class, which a plain call leaves as it is, from an object such as a registry."""
+    source = target.module and target.module.source
+    statements = source.bindings.get(target.name, ()) if source else ()
+    return all(isinstance(each.node, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef) for each in statements)
+
+
+def _library(path: str) -> list[Target]:
+    package, dot, _ = path.partition(".")
+    if package in sys.stdlib_module_names:
+        counts = path.startswith(_STANDARD_SETTINGS)
+    else:
+        counts = bool(dot) and (package == "returnn" or package not in TOOLS)
+    return [Target(None, package)] if counts else []
