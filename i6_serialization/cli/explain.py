@@ -11,7 +11,10 @@ from i6_serialization.analysis.snapshot import Node, Snapshot
 from i6_serialization.cli.selection import ONLY_HELP, matches, plain_names
 from i6_serialization.cli.snapshots import add_all_argument, snapshot_of
 from i6_serialization.cli.targets import add_target_arguments
+from i6_serialization.cli.terminal import note, printable
 from i6_serialization.errors import TargetError
+
+_MOST_TREES = 5  # of a graph's jobs; more are only listed
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -33,6 +36,10 @@ def run(options: argparse.Namespace) -> int:
     if options.json:
         data = {name: tree.as_json(depth=options.depth) for name, tree in trees.items()}
         print(json.dumps(data.popitem()[1] if is_single else data, indent=2))
+        return 0
+    if snapshot.graph and options.most and len(trees) > _MOST_TREES and options.depth is None:
+        print("\n".join(map(printable, trees)))
+        note(f"these are {len(trees):,} jobs; pick some with --only PATTERN, or explain them all with --all")
         return 0
     limits = {"depth": options.most and 12 if options.depth is None else options.depth, "most": options.most}
     for position, (name, tree) in enumerate(trees.items()):

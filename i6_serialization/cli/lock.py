@@ -5,7 +5,8 @@ from __future__ import annotations
 import argparse
 import os
 
-from i6_serialization.analysis.comparison.report import Report, counted
+from i6_serialization.analysis.comparison.report import Report, counted, first_lines
+from i6_serialization.analysis.lock.merging import joined_snapshots, with_new_names
 from i6_serialization.analysis.lock.reader import DamagedLockError, read_lock
 from i6_serialization.analysis.lock.writer import write_lock
 from i6_serialization.analysis.lock_errors import LockFileError
@@ -20,25 +21,47 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     """Add the command's arguments."""
     add_target_arguments(parser)
     add_lock_file_argument(parser)
+    parser.add_argument("--add", action="store_true", help="record only what is new; fail if a locked hash has changed")
 
 
 def run(options: argparse.Namespace) -> int:
-    """Write the lock file. With ``--limit`` or ``--sample``, its other entries stay."""
+    """Write the lock file. With ``--limit`` or ``--sample``, its other entries stay; with ``--add``, all do."""
     file = os.path.abspath(options.file)  # the recipe may change the current folder
     earlier = _earlier(options)
-    snapshot, _ = snapshot_of(options.targets, options)
+    snapshot, _ = snapshot_of(options.targets, options, prefers_value=bool(options.add and earlier and earlier.configs))
     first_names: dict[str, str] = {}
     for name, node in snapshot.configs.items():
         if (first := first_names.setdefault(node.hash, name)) != name:
             note(f"{name} has the same hash as {first} ({node.hash})")
-    if earlier and is_partial(options):
-        snapshot = Snapshot(earlier.configs | snapshot.configs, earlier.jobs | snapshot.jobs, earlier.graph)
+    for line in first_lines(snapshot.notes, 20):
+        note(line)
+    report = Report(earlier, snapshot, is_partial=is_partial(options)) if earlier else None
+    if earlier and report and options.add:
+        if not report.holds:
+            print(report.text())
+            note(f"{options.file} is left as it was; if these changes are meant, run `lock` without --add")
+            return 1
+        snapshot = joined_snapshots(with_new_names(earlier, report.renamed), snapshot)
+    elif earlier and is_partial(options):
+        snapshot = joined_snapshots(snapshot, earlier)
     write_lock(snapshot, file)
     amount = counted(len(snapshot.graph), "job") if snapshot.graph else counted(len(snapshot.configs), "config")
-    if earlier and (counts := Report(earlier, snapshot).counts()):
-        amount += f" ({', '.join(counts)})"
+    if report:
+        _tell_what_is_lost(report, options)
+        amount += f" ({', '.join(report.counts())})" * bool(report.counts())
     print(f"{printable(options.file)}: locked {amount}")
     return 0
+
+
+def _tell_what_is_lost(report: Report, options: argparse.Namespace) -> None:
+    if warnings := report.warnings():
+        print("\n".join(warnings))
+        if options.add:
+            print("These edits stay unlocked, so `verify` goes on warning of them.")
+        else:
+            print("These edits are now locked: `verify` no longer warns of them, and older results are still reused.")
+    if report.unreached and not options.add:
+        note(f"{counted(report.unreached, 'job')} that may come after a wait for results left the lock file")
 
 
 def _earlier(options: argparse.Namespace) -> Snapshot | None:
@@ -50,7 +73,7 @@ def _earlier(options: argparse.Namespace) -> Snapshot | None:
     try:
         return read_lock(options.file)
     except DamagedLockError:
-        if is_partial(options):
+        if is_partial(options) or options.add:
             raise
         if os.path.getsize(options.file):
             note(f"{options.file} is damaged or has merge conflicts, and is written anew")

@@ -7,6 +7,7 @@ import multiprocessing
 import sys
 from multiprocessing.connection import Connection
 
+from i6_serialization.analysis.lock import guards_suspended
 from i6_serialization.analysis.parts.capture import Capture
 from i6_serialization.analysis.parts.jobs import is_graph
 from i6_serialization.analysis.snapshot import Node, Snapshot
@@ -27,6 +28,7 @@ def add_all_argument(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--all", action="store_const", const=None, default=20, dest="most", help="shorten no list")
 
 
+@guards_suspended()
 def snapshot_of(
     texts: list[str], options: argparse.Namespace, *, portable: bool = True, prefers_value: bool = False
 ) -> tuple[Snapshot, bool]:

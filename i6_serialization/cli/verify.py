@@ -10,6 +10,7 @@ from i6_serialization.analysis.lock.reader import read_lock
 from i6_serialization.cli.graphs import is_partial
 from i6_serialization.cli.snapshots import add_all_argument, add_lock_file_argument, snapshot_of
 from i6_serialization.cli.targets import add_target_arguments
+from i6_serialization.cli.terminal import note
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -27,6 +28,8 @@ def run(options: argparse.Namespace) -> int:
     locked = read_lock(options.file)
     snapshot, _ = snapshot_of(options.targets, options, prefers_value=not locked.graph)
     report = Report(locked, snapshot, is_partial=is_partial(options))
+    for line in report.notes(options.most):
+        note(line)
     if options.json:
         print(json.dumps(report.as_json(), indent=2))
     else:

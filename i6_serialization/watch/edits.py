@@ -91,6 +91,11 @@ class _Walk:
         pairs = self._by_name(before.members, after.members)
         gone = {*before.members} - {old for old, _ in pairs}
         come = {*after.members} - {new for _, new in pairs}
+        old_imports = [key for key in gone if key in self._old and not self._old[key].file]
+        new_imports = [key for key in come if not self._new[key].file]
+        if len(old_imports) == len(new_imports) == 1:  # an import outside the hash has another name
+            pairs.append((old_imports[0], new_imports[0]))
+            come.remove(new_imports[0])
         if gone - self._old.keys():  # without their names, they cannot be told from those that were added
             self.edits += [Edit(*self._new[key][:2], "or what it uses has changed", key) for key in come]
             return pairs

@@ -5,7 +5,6 @@ from __future__ import annotations
 import ast
 import builtins
 import dataclasses
-import importlib.machinery
 import os
 import sys
 from collections.abc import Sequence
@@ -82,8 +81,6 @@ class Names:
         for place in (os.path.join(folder, last) for folder in folders):
             if os.path.isfile(file := os.path.join(place, "__init__.py")):
                 return self._read(Module(name, [place]), file)
-            if any(os.path.isfile(place + suffix) for suffix in importlib.machinery.EXTENSION_SUFFIXES):
-                return Module(name, [], fault=f"{name} is compiled")
             if os.path.isfile(f"{place}.py"):
                 return self._read(Module(name, []), f"{place}.py")
             if os.path.isdir(place):
@@ -127,7 +124,7 @@ class Names:
                 return self._attribute(module, reference.names, trail, seen)
             package = name.partition(".")[0]
             if self.module(package):
-                trail.faults[f"there is no module {name}"] = None
+                trail.faults[f"there is no source file for {name}"] = None
             elif package and package not in TOOLS and package not in sys.stdlib_module_names:
                 trail.missing_packages.update([] if has_module(package) else [package])
             return [Target(None, ".".join([name, *reference.names]))]

@@ -16,7 +16,7 @@ from i6_serialization.watch.syntax import Fragment, Reference, Summary
 
 # These find code by a name that is known only when they run.
 _DYNAMIC = re.compile(
-    r"(?:__import__|eval|exec|globals|sys\.modules|runpy|pydoc\.locate|pkgutil\.resolve_name"
+    r"(?:__import__|eval|exec|sys\.modules|runpy|pydoc\.locate|pkgutil\.resolve_name"
     r"|importlib\.(?:import_module|__import__|util\.spec_from_file_location))(?![^.])"
 )
 
@@ -78,7 +78,7 @@ class Watcher:
 
     def notes(self) -> list[str]:
         """Say what could not be followed."""
-        notes = [f"code could not be followed, and is not watched: {fault}" for fault in sorted(self._faults)]
+        notes = [f"code could not be followed: {fault}" for fault in sorted(self._faults)]
         if self._missing_packages:
             packages = ", ".join(sorted(self._missing_packages))
             notes.append(f"code could not be followed into packages that are not found here: {packages}")
@@ -221,8 +221,8 @@ class _Graph:
 
     def _read_module(self, draft: _Draft, module: Module) -> None:
         """A module that is used as a value, as in ``getattr(layers, name)``, may give any of its names."""
-        if module.folders:
-            draft.trail.faults[f"the package {module.name} is used as a value, so any module in it may be"] = None
+        watched = f"all of {module.file} is watched" + " but not its submodules" * bool(module.folders)
+        draft.trail.faults[f"{module.name} is used as a whole, so {watched}"] = None
         if module.source is None:
             return
         stars = [star.imported._replace(names=()) for star in module.source.stars if star.imported]
@@ -243,4 +243,6 @@ class _Graph:
                     continue
                 draft.uses.append((None, re.sub(r"[^\w.-]", "?", name)))
                 if draft.module and (dynamic := _DYNAMIC.match(name)):
-                    draft.trail.faults[f"what {draft.name} finds with {dynamic[0]}"] = None
+                    draft.trail.faults[f"what {draft.name} finds with {dynamic[0]} is not watched"] = None
+                elif draft.module and name == "globals":
+                    draft.uses.append((self._draft_of(draft.module, ""), ""))

@@ -61,7 +61,8 @@ def edited(tmp_path):
         ("lab.ops.SCALE = 3", "", "nets.<changes to lab.ops.SCALE> was removed"),
         ("IDLE = 80", "IDLE = 80\nsetattr(Base, 'size', 1)", "nets.<changes to lab.base.Base> was added"),
         ('"high"', '"medium"', "nets.<changes to not_installed> has changed"),
-        ('@register("conv")', '@register("other")', "plugins.<changes to lab.registry.BLOCKS> has changed"),
+        ('@register("conv")', '@register("other")', "plugins.convolution has changed"),
+        ('@register("conv")', "", "plugins.<changes to lab.registry.BLOCKS> was removed"),
         ("31", "32", "nets.patched has changed"),
         ("n != 0", "n > 0", "nets.odd has changed"),
         ("x!r", "x!s", "nets.Model.forward has changed"),
@@ -110,11 +111,11 @@ def test_a_root_that_leads_to_a_copy_counts_only_where_the_copy_differs(tmp_path
     [
         ("def f(:", "own/a.py cannot be read: "),
         ("def g(): ...", "own/a.py does not define f"),
-        ("from .gone import f", "there is no module own.gone"),
+        ("from .gone import f", "there is no source file for own.gone"),
         ("from own.a import f", "own/a.py does not define f"),
         ("def __getattr__(name): ...", "own.a makes f in its __getattr__"),
         ("import importlib\ndef f(n): return importlib.import_module(n)", "own.a.f finds with importlib.import_module"),
-        ("def f(n): return globals()[n]", "own.a.f finds with globals"),
+        ("def f(n): return globals()[n]", "all of own/a.py is watched"),
         ("from elsewhere import f", "not found here: elsewhere"),
     ],
 )

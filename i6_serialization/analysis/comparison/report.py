@@ -20,6 +20,11 @@ def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'s' * (number != 1)}"
 
 
+def first_lines(lines: list[str], most: int | None) -> list[str]:
+    """Return at ``most`` so many lines, and then a count of the rest."""
+    return [*lines[:most], f"... and {len(lines) - most:,} more"] if most and len(lines) > most else list(lines)
+
+
 class Report:
     """Compares two snapshots. If the new one ``is_partial``, what it lacks has not vanished."""
 
@@ -92,20 +97,19 @@ class Report:
         groups = self._code.groups()
         for pairs, edits in groups[:most]:
             lines += self._names(_WARNING, [self._title(pair) for pair in pairs], most and 5)
-            lines += [f"  {escaped(edit)}" for edit in edits[:most]]
-            lines += [f"  ... and {len(edits) - most:,} more"] if most and len(edits) > most else []
+            lines += [f"  {escaped(edit)}" for edit in first_lines(edits, most)]
         if most and len(groups) > most:
             lines.append(f"{_WARNING}: ... and {counted(sum(len(edits) for _, edits in groups[most:]), 'more edit')}")
         return lines
 
-    def notes(self) -> list[str]:
+    def notes(self, most: int | None = None) -> list[str]:
         """Return what could not be compared. None of it is a failure."""
-        notes = list(self._new.notes)
+        notes = first_lines(self._new.notes, most)
         if not self._old.watches_code:
             notes.append("the lock file has format 1, which watches no code behind imports; `lock --add` starts that")
         if names := sorted(self._code.not_compared):
             some = ", ".join(names[:5]) + (f" and {len(names) - 5:,} more" if len(names) > 5 else "")
-            notes.append(f"code was not compared, as it could not be followed both then and now: {some}")
+            notes.append(f"code was not compared, as the lock file lacks it or it cannot be followed now: {some}")
         if self.unreached:
             notes.append(f"{counted(self.unreached, 'locked job')} may come after that wait, and went unchecked")
         return notes
