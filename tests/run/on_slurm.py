@@ -5,6 +5,7 @@ import pathlib
 import signal
 import subprocess
 import sys
+import time
 
 import pytest
 
@@ -210,3 +211,68 @@ def test_a_job_can_be_a_driver(executor):
 def test_a_folder_that_slurm_would_misread_is_refused(tmp_path):
     with pytest.raises(ArgumentError, match="without %"):
         Executor(tmp_path / "100%j", engine="slurm")
+
+
+def test_resources_beat_the_variables_of_sbatch(executor, monkeypatch):
+    variables = {"PARTITION": "absent", "TIMELIMIT": "9", "MEM_PER_CPU": "7", "JOB_NAME": "mine", "OUTPUT": "/absent/x"}
+    for name, value in variables.items():
+        monkeypatch.setenv(f"SBATCH_{name}", value)
+    resources = {"partition": "debug", "time": 2, "memory": 1}
+    array = executor.map(lambda _: describe_job(), "ab", resource_dict=resources)
+    default_time = executor.submit(describe_job, resource_dict={"partition": "debug"})
+    inherited = executor.submit(surroundings, "SBATCH_PARTITION", resource_dict=resources)
+    for words in array:
+        assert {"Partition=debug", "TimeLimit=00:02:00", "MinMemoryNode=1G"} <= set(words)
+    assert "TimeLimit=00:09:00" in default_time.result(120)
+    assert inherited.result(120)[1] == "absent"
+
+
+class Stopped(Exception):
+    pass
+
+
+def requeued(reaction):
+    """Have this job requeued in its first attempt, and react to that."""
+    if os.environ.get("SLURM_RESTART_COUNT"):
+        return "trained"
+
+    def stop(*_):
+        raise Stopped
+
+    if reaction == "fails first":
+        signal.signal(signal.SIGTERM, signal.SIG_IGN)
+    else:
+        signal.signal(signal.SIGTERM, stop)
+    try:
+        slurm("scontrol", "requeue", "{SLURM_ARRAY_JOB_ID}_{SLURM_ARRAY_TASK_ID}".format_map(os.environ))
+        if reaction == "fails first":
+            raise ValueError("before any SIGTERM is handled")
+        time.sleep(60)
+    except Stopped:
+        if reaction == "exits":
+            sys.exit(143)
+    return "half trained"
+
+
+def test_a_requeued_call_delivers(executor):
+    reactions = ["exits", "returns", "fails first"]
+    executor.map(requeued, reactions)
+    futures = [executor.submit(requeued, reaction) for reaction in reactions]
+
+    def hurry():
+        for job in queue("--states=PENDING"):  # Slurm delays a requeued job by minutes
+            subprocess.run(["scontrol", "update", f"JobId={job}", "StartTime=now"], capture_output=True)
+        return all(future.done() or time.sleep(0.5) for future in futures)
+
+    wait_until(hurry)
+    assert [future.result() for future in futures] == ["trained"] * 3
+
+
+def test_a_job_that_stays_pending_logs_the_reason(executor, caplog):
+    slurm("scontrol", "update", "PartitionName=debug", "State=DOWN")
+    try:
+        results = executor.map(abs, [-1, -2])
+        wait_until(lambda: "PartitionDown" in caplog.text)
+    finally:
+        slurm("scontrol", "update", "PartitionName=debug", "State=UP")
+    assert list(results) == [1, 2] and caplog.text.count("PartitionDown") == 1

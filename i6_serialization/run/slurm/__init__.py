@@ -20,6 +20,7 @@ from i6_serialization.run.pending_call import PendingCall
 from i6_serialization.run.resources import Resources
 from i6_serialization.run.slurm.commands import QueuedJob, cancel_jobs, read_array_limit, read_queue
 from i6_serialization.run.slurm.jobs import Job, find_job, submit_batch
+from i6_serialization.run.task import Outcome
 
 logger = logging.getLogger("i6_serialization.run")
 
@@ -30,6 +31,9 @@ _NFS_DELAY = 75.0  # NFS may show a new file up to a minute late
 _REQUEUE_DELAY = 2.0  # a job that Slurm is about to requeue looks ended for a moment
 _OUTAGE_LIMIT = 900.0  # how long squeue may keep failing
 
+# From "JOB REASON CODES" in the manual of squeue. For any other reason, a job may wait until somebody steps in.
+_ORDINARY_REASONS = frozenset({"BeginTime", "Cleaning", "JobArrayTaskLimit", "Priority", "Prolog", "Resources"})
+
 
 @attrs.define(eq=False)
 class _Watched:
@@ -39,6 +43,11 @@ class _Watched:
     at_once: int  # how many jobs of its batch may run together
     ended_at: float | None = None
     reported_at: float | None = None
+    failure: Outcome | None = None  # it counts once the job has ended, since Slurm may run the job again
+
+    def finish(self, outcome: Outcome) -> None:
+        self.job.clean_up(self.call.task, self.id)
+        self.call.finish(outcome)
 
 
 class SlurmEngine:
@@ -61,6 +70,7 @@ class SlurmEngine:
         self._new: list[PendingCall] = []  # not yet looked for in the queue
         self._waiting: list[PendingCall] = []  # to be submitted
         self._watched: list[_Watched] = []
+        self._logged_reasons: set[tuple[str, str]] = set()  # with the batch
         self._array_limit: int | None = None
         self._changed_at = self._asked_at = self._answered_at = self._retry_at = time.monotonic()
 
@@ -120,7 +130,15 @@ class SlurmEngine:
             if not self._watched or time.monotonic() - self._answered_at > _OUTAGE_LIMIT:
                 raise
             logger.warning("%s", error)
+            self._deliver_failures()
             self._retry_at = time.monotonic() + self._pause(*_QUEUE_PAUSE)
+
+    def _deliver_failures(self) -> None:
+        """Take the reported failures as final, when Slurm cannot say whether their jobs run again."""
+        for watched in self._watched:
+            if watched.failure:
+                watched.finish(watched.failure)
+        self._watched = [watched for watched in self._watched if not watched.failure]
 
     def _give_up(self, reason: str, cause: Exception | None = None) -> None:
         calls = [*self._new, *self._waiting, *(watched.call for watched in self._watched)]
@@ -143,7 +161,7 @@ class SlurmEngine:
                 and not queued.ended
                 and queued.state != "COMPLETING"
                 and job.was_handed_over(queued.id)
-                and job.read_outcome(listings[job.folder]) is None
+                and job.report(failed=False) not in listings[job.folder]
             ):
                 logger.info("picked up: %s (%s) is Slurm job %s", call.task.name, call.task.key, queued.id)
                 self._watched.append(_Watched(call, job, queued.id, self._max_workers or 1))
@@ -207,7 +225,14 @@ class SlurmEngine:
         remaining = []
         for watched in self._watched:
             outcome = watched.job.read_outcome(listings[watched.job.folder])
-            if outcome is not None and outcome.traceback is None and outcome.unsaved is None:
+            if outcome is not None and outcome.traceback is not None:
+                if watched.failure is None:
+                    self._changed_at = time.monotonic()
+                watched.failure = outcome
+                remaining.append(watched)
+                continue
+            watched.failure = None
+            if outcome is not None and outcome.unsaved is None:
                 watched.reported_at = watched.reported_at or time.monotonic()
                 entry = PickleFileCache(watched.call.task.directory).path(outcome.key)
                 if not os.path.exists(entry) and time.monotonic() - watched.reported_at < _NFS_DELAY:
@@ -215,8 +240,7 @@ class SlurmEngine:
             if outcome is None:
                 remaining.append(watched)
             else:
-                watched.job.clean_up(watched.call.task, watched.id)
-                watched.call.finish(outcome)
+                watched.finish(outcome)
         self._watched = remaining
 
     def _follow_queue(self) -> None:
@@ -230,19 +254,34 @@ class SlurmEngine:
         self._watched = [watched for watched in self._watched if self._may_deliver(watched, by_id.get(watched.id), now)]
 
     def _may_deliver(self, watched: _Watched, queued: QueuedJob | None, now: float) -> bool:
-        """Fail the call if its job has ended without a report."""
+        """Fail the call if its job has ended without a result."""
         if watched.reported_at is not None:
             return True
         if queued is not None and not queued.ended:
             watched.ended_at = None
             if queued.state == "RUNNING":
                 watched.call.start()
+            elif queued.state == "PENDING":
+                self._log_reason(watched, queued.reason)
             return True
         watched.ended_at = watched.ended_at or now
-        completed = queued is not None and queued.state == "COMPLETED"
+        completed = queued is not None and queued.state == "COMPLETED" and not watched.failure
         if now - watched.ended_at < (_NFS_DELAY if completed else _REQUEUE_DELAY):
             return True
+        if watched.failure:
+            watched.finish(watched.failure)
+            return False
         state = f"ended as {queued.state}" if queued else "was cancelled, or has otherwise left the queue"
         watched.job.clean_up(watched.call.task, watched.id)
         watched.call.fail(f"Slurm job {watched.id} {state}. {watched.job.log_tail(watched.id)}")
         return False
+
+    def _log_reason(self, watched: _Watched, reason: str) -> None:
+        """Say why a job waits, once for each batch and reason."""
+        if reason in ("", "None") or (watched.job.folder, reason) in self._logged_reasons:
+            return
+        self._logged_reasons.add((watched.job.folder, reason))
+        level = logging.INFO if reason in _ORDINARY_REASONS else logging.WARNING
+        logger.log(
+            level, "pending: Slurm job %s (%s) waits with the reason %r", watched.id, watched.call.task.name, reason
+        )

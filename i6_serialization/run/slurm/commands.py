@@ -22,6 +22,7 @@ class QueuedJob(NamedTuple):
 
     id: str
     state: str
+    reason: str = ""  # why it is pending
 
     @property
     def ended(self) -> bool:
@@ -49,9 +50,9 @@ def _run(*command: str) -> str:
 
 def read_queue() -> dict[tuple[str, int], QueuedJob]:
     """Return this user's jobs by name and array index, including those that ended in the last few minutes."""
-    listing = _run("squeue", "--noheader", "--array", "--all", "--states=all", f"--user={os.getuid()}", "-o%i|%T|%j")
-    found = re.finditer(r"^(\d+(?:_(\d+))?)\|(\w+)\|(.*)$", listing, re.MULTILINE)
-    return {(match[4], int(match[2] or 0)): QueuedJob(match[1], match[3]) for match in found}
+    listing = _run("squeue", "--noheader", "--array", "--all", "--states=all", f"--user={os.getuid()}", "-o%i|%T|%j|%r")
+    found = re.finditer(r"^(\d+(?:_(\d+))?)\|(\w+)\|([^|\n]*)\|?(.*)$", listing, re.MULTILINE)
+    return {(match[4], int(match[2] or 0)): QueuedJob(match[1], match[3], match[5]) for match in found}
 
 
 def cancel_jobs(ids: list[str]) -> None:

@@ -8,13 +8,13 @@ from __future__ import annotations
 
 import contextlib
 import json
-import math
 import os
 import pickle
 import shlex
 import signal
 import sys
 import time
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from i6_serialization.cache.entry import SUFFIX
@@ -46,9 +46,10 @@ class Job(NamedTuple):
 
     def read_outcome(self, names: set[str]) -> Outcome | None:
         """Return the outcome, if it is among the ``names`` in the folder."""
-        for name in self.report(failed=True), self.report(failed=False):
+        # Rank 0 is done only after all others, so a failure beside its report is that of an earlier attempt.
+        for name in self.report(failed=False), self.report(failed=True):
             if name in names:
-                with open(os.path.join(self.folder, name), "rb") as file:
+                with contextlib.suppress(FileNotFoundError), open(os.path.join(self.folder, name), "rb") as file:
                     return Outcome(**pickle.load(file))
         return None
 
@@ -100,7 +101,7 @@ def find_job(task: Task) -> Job | None:
 
 def submit_batch(tasks: list[Task], at_once: int) -> list[tuple[Job, str]]:
     """Submit tasks with equal resources as one array, and return each job with its id."""
-    import submitit
+    from i6_serialization.run.slurm.sbatch import Submitter, overridden_variables
 
     batch = key_prefix(tasks[0].name) + os.urandom(6).hex()
     folder = os.path.join(tasks[0].directory, "jobs", batch)
@@ -109,12 +110,11 @@ def submit_batch(tasks: list[Task], at_once: int) -> list[tuple[Job, str]]:
     # Tickets first: a driver that is killed just after sbatch must not leave jobs that nobody can find.
     for task, job in zip(tasks, jobs, strict=True):
         write_text(_ticket_path(task), json.dumps({"format": _TICKET_FORMAT, "batch": batch, "index": job.position}))
-    executor = submitit.SlurmExecutor(folder)
-    executor.max_pickle_size_gb = math.inf
+    executor = Submitter(folder, overridden_variables(tasks[0].resources))
     executor.update_parameters(
         job_name=batch,
         array_parallelism=at_once,
-        setup=_setup_lines(tasks[0].resources, is_array=len(tasks) > 1),
+        setup=[*executor.exports(), *_setup_lines(tasks[0].resources, folder, is_array=len(tasks) > 1)],
         **submitit_parameters(tasks[0].resources),
     )
     submitted = executor.map_array(_run_job, tasks, jobs)
@@ -144,8 +144,10 @@ def submitit_parameters(resources: Resources) -> dict[str, Any]:
     }
 
 
-def _setup_lines(resources: Resources, *, is_array: bool) -> list[str]:
-    lines = []
+def _setup_lines(resources: Resources, folder: str, *, is_array: bool) -> list[str]:
+    # A requeued job starts without the reports of its last attempt.
+    reports = f"{shlex.quote(folder)}/{'$SLURM_ARRAY_TASK_ID' if is_array else 0}"
+    lines = [f"rm -f {reports}.failed {reports}.[1-9]*.done"]
     if resources.threads_per_core:
         lines += [f"export {name}={resources.threads_per_core}" for name in THREAD_VARIABLES]
     for root in import_roots("i6_serialization"):  # a clone that only sys.path leads to
@@ -159,6 +161,23 @@ def _setup_lines(resources: Resources, *, is_array: bool) -> list[str]:
     return lines
 
 
+def _watch_for_sigterm() -> Callable[[], bool]:
+    """Return a test of whether this process has got SIGTERM, which works under any handler that the call sets."""
+    reader, writer = os.pipe()
+    os.set_blocking(reader, False)
+    os.set_blocking(writer, False)
+    signal.set_wakeup_fd(writer, warn_on_full_buffer=False)
+    os.register_at_fork(after_in_child=lambda: signal.set_wakeup_fd(-1))  # a pool ends its children by SIGTERM
+    received: set[int] = set()
+
+    def was_terminated() -> bool:
+        with contextlib.suppress(BlockingIOError):
+            received.update(os.read(reader, 1 << 16))
+        return signal.SIGTERM in received
+
+    return was_terminated
+
+
 def _run_job(task: Task, job: Job) -> None:
     """Run in each task of a job. The result is that of rank 0, stored once every other rank has succeeded."""
     import submitit
@@ -166,16 +185,23 @@ def _run_job(task: Task, job: Job) -> None:
     # submitit ignores SIGTERM, and on SIGUSR2 raises inside the user's code. Slurm requeues preempted jobs by itself.
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
     signal.signal(signal.SIGUSR2, lambda *_: None)
+    was_terminated = _watch_for_sigterm()
     environment = submitit.JobEnvironment()
     rank = environment.global_rank
 
     def should_save() -> bool:
+        if was_terminated():
+            return False
         others = {job.report(failed=False, rank=other) for other in range(1, task.resources.cores)}
         while rank == 0 and others and not others <= set(os.listdir(job.folder)):
             time.sleep(0.5)  # if one of them fails, srun kills this task
         return rank == 0
 
     outcome = run_task(task, should_save=should_save)
+    if was_terminated():
+        # Whatever a call returns or raises when it is told to stop is not its outcome. A requeued job runs it again.
+        print(outcome.traceback or "", "The call was stopped by SIGTERM.", file=sys.stderr, flush=True)
+        os._exit(128 + signal.SIGTERM)
     failed = outcome.traceback is not None
     with replacing(os.path.join(job.folder, job.report(failed=failed, rank=rank))) as file:
         pickle.dump(outcome._asdict(), file)
