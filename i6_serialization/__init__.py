@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from i6_serialization.cache.errors import CheckpointFailedWarning as CheckpointFailedWarning
     from i6_serialization.cache.errors import CheckpointNotExist as CheckpointNotExist
     from i6_serialization.cache.errors import ExpensiveOverheadWarning as ExpensiveOverheadWarning
+    from i6_serialization.cache.errors import SideEffectWarning as SideEffectWarning
     from i6_serialization.cache.identifier import AutoFuncCallIdentifier as AutoFuncCallIdentifier
     from i6_serialization.cache.identifier import FuncCallIdentifierBase as FuncCallIdentifierBase
     from i6_serialization.cache.settings import defaults as defaults
@@ -203,7 +204,9 @@ _NAMES_BY_MODULE = {
     "record.choices": "with_choices",
     "record.json_io": "json_dump json_dumps json_load json_loads",
     "cache.decorator": "DecoratorCheckpoint checkpoint",
-    "cache.errors": "CheckpointFailedError CheckpointFailedWarning CheckpointNotExist ExpensiveOverheadWarning",
+    "cache.errors": (
+        "CheckpointFailedError CheckpointFailedWarning CheckpointNotExist ExpensiveOverheadWarning SideEffectWarning"
+    ),
     "cache.settings": "defaults",
     "cache.context": "FuncCallContext",
     "cache.identifier": "AutoFuncCallIdentifier FuncCallIdentifierBase",

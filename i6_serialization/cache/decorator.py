@@ -10,13 +10,16 @@ import os
 import time
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from typing import TYPE_CHECKING, Any, ParamSpec, Protocol, TypeVar, cast, overload
+from typing import TYPE_CHECKING, Any, ParamSpec, Protocol, SupportsIndex, TypeVar, cast, overload
 
 from i6_serialization.cache.context import BoundCall, FuncCallContext
-from i6_serialization.cache.description import CallKey
 from i6_serialization.cache.errors import CheckpointNotExist, ExpensiveOverheadWarning
 from i6_serialization.cache.identifier import AutoFuncCallIdentifier, FuncCallIdentifierBase
+from i6_serialization.cache.lookup import find_result, other_entries, save_result
+from i6_serialization.cache.second_name import CachedFunction, keeps_its_name
 from i6_serialization.cache.settings import OnError, report_failure, resolve_on_error
+from i6_serialization.cache.side_effects import note_call, warn_of_side_effects
+from i6_serialization.cache.sources import keep_sources
 from i6_serialization.cache.store import CacheBase, PickleFileCache
 from i6_serialization.errors import ArgumentError
 from i6_serialization.values.markers import standing_in, unwrapped
@@ -68,8 +71,9 @@ class DecoratorCheckpoint:
             return cast(Any, type(func)(self(func.__func__)))  # type: ignore[no-any-return]
         _check_cacheable(func)
         self.identifier.check(func)
+        keep_sources()
 
-        # A plain function, so that pickle, cloudpickle and inspect treat it as they would the original.
+        # As a rule a plain function, so that pickle, cloudpickle and inspect treat it as they would the original.
         @functools.wraps(func, updated=("__dict__",) if inspect.isfunction(func) else ())
         def cached(*args: Any, **kwargs: Any) -> Any:
             return self._call(func, args, kwargs, force=False)
@@ -87,7 +91,9 @@ class DecoratorCheckpoint:
         standing_in(cached, func if version is None else (func, version))
         owner = cached.__qualname__.rpartition(".")[0]
         in_class = inspect.isfunction(func) and owner and not owner.endswith("<locals>")
-        return cast("Checkpointed[P, R]", _CachedMethod(cached) if in_class else cached)
+        if in_class:
+            return cast("Checkpointed[P, R]", _CachedMethod(cached))
+        return cast("Checkpointed[P, R]", CachedFunction(cached) if keeps_its_name(func) else cached)
 
     def _call(self, func: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any], *, force: bool) -> Any:
         started = time.perf_counter()
@@ -99,7 +105,7 @@ class DecoratorCheckpoint:
             report_failure(self.on_error, f"make the key of {context.full_name}", error, stacklevel=_USER_FRAME)
         if key is not _NO_KEY and not force:
             try:
-                result = self.cache.retrieve(key)
+                key, result = find_result(context, key, self.identifier, self.cache)
             except CheckpointNotExist:
                 pass
             except Exception as error:
@@ -107,26 +113,30 @@ class DecoratorCheckpoint:
             else:
                 if logger.isEnabledFor(logging.INFO):
                     logger.info("hit: %s (%s)", context.full_name, key)
+                warn_of_side_effects(context.full_name, key, stacklevel=_USER_FRAME)
                 return result
         if key is _NO_KEY:
             return call_unwrapped(func, args, kwargs)
 
         name = context.full_name
         logger.info("%s: %s (%s)", "rerun" if force else "miss", name, key)
+        others = []
         try:
             key = self.identifier.describe(context, key)  # now, for the function may change what it is given
+            if force:
+                others = other_entries(context, key, self.identifier, self.cache)
         except Exception as error:
             report_failure(self.on_error, f"describe the call of {name}", error, stacklevel=_USER_FRAME)
         called = time.perf_counter()
         with _without_choices(name):
             result = call_unwrapped(func, args, kwargs)
         seconds = time.perf_counter() - called
-        if isinstance(key, CallKey):
-            key.description["seconds"] = seconds
         try:
-            self.cache.save(key, result)
+            note_call(context, key, self.identifier, seconds, since=key)
+            save_result(key, others, result, self.cache)
         except Exception as error:
             report_failure(self.on_error, f"save the result of {name}", error, stacklevel=_USER_FRAME)
+        warn_of_side_effects(context.full_name, key, stacklevel=_USER_FRAME)
         overhead = time.perf_counter() - started - seconds
         if overhead > seconds + _TOLERATED_OVERHEAD:
             warnings.warn(
@@ -172,11 +182,19 @@ class _CachedMethod:
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
         return self.__wrapped__(*args, **kwargs)
 
+    def __reduce_ex__(self, protocol: SupportsIndex) -> str | tuple[Any, ...]:
+        original = undecorated(self)
+        if original and keeps_its_name(original[0]):  # as after `cached = checkpoint(Scorer.score)`
+            return original[1], (original[0],)
+        return super().__reduce_ex__(protocol)
+
 
 def undecorated(func: Callable[..., Any]) -> tuple[Callable[..., Any], DecoratorCheckpoint] | None:
     """Return the original and the decorator of a cached function; ``None`` for any other callable."""
     if isinstance(func, _CachedMethod):
         func = func.__wrapped__
+    elif isinstance(func, CachedFunction):
+        func = func.cached
     decorator, cached = vars(func).get("_checkpoint", (None, None)) if inspect.isfunction(func) else (None, None)
     # `functools.wraps` copies the attribute to a decorator around ours, whose logic must count.
     return (vars(func)["__wrapped__"], decorator) if decorator and cached is func else None
@@ -212,7 +230,14 @@ def checkpoint(
 
     The key is the function's name, its logic (or ``version`` in its place) and its arguments by content, but for those
     named in ``unhashed``. Comments, docstrings, annotations, formatting and local names do not count.
+    A call that changes an argument or a global gives a ``SideEffectWarning``, also on each later hit.
     An option of ``None`` stands for its entry in ``defaults``.
+
+    :param directory: the cache folder.
+    :param on_error: ``"raise"``, ``"warn"`` or ``"ignore"``, for a failure to make the key, to load or to save.
+    :param cache_pickle_protocol: the protocol of new entries.
+    :param unhashed: the names of arguments to leave out of the key.
+    :param version: stands in for the logic, globals and closed-over values.
 
     >>> import tempfile
     >>> folder = tempfile.TemporaryDirectory()

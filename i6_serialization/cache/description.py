@@ -20,10 +20,17 @@ class Description(TypedDict, total=False):
     parts: dict[str, str]  # helper, global or closed-over value -> digest
     arguments: dict[str, str]  # argument -> digest
     previews: dict[str, str]  # argument -> short text
+    side_effects: list[str]  # the arguments and globals that the call changed
+    module: str  # of the function; in a key made for a script's entry, the module that is here in the script's place
+    as_script: bool  # whether it is such a key
+    class_modules: list[str]  # the user's modules with classes in the key
 
 
 class CallKey(str):
-    """A key that brings its description along, through ``CacheBase.save``, to stores that keep one."""
+    """A key that brings its description along, through ``CacheBase.save``, to stores that keep one.
+
+    On a hit, such a store puts the entry's ``side_effects`` into the description.
+    """
 
     __slots__ = ("description",)
     description: Description
@@ -34,6 +41,11 @@ def described(key: str, description: Description) -> CallKey:
     result = CallKey(key)
     result.description = description
     return result
+
+
+def differing(old: dict[str, str], new: dict[str, str]) -> list[str]:
+    """Return the names of the arguments or parts whose digests differ."""
+    return [name for name in {**new, **old} if old.get(name) != new.get(name)]
 
 
 class _Preview(reprlib.Repr):

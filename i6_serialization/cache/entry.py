@@ -7,13 +7,16 @@ SHA-256 (32 bytes) of the key followed by all of that. With the key in it, a ren
 from __future__ import annotations
 
 import hashlib
+import io
 import json
 import os
 import pickle
 from typing import Any, BinaryIO, cast
 
-from i6_serialization.cache.description import Description
+from i6_serialization.cache.description import CallKey, Description
 from i6_serialization.cache.errors import DamagedEntryError
+from i6_serialization.cache.scripts import modules_here
+from i6_serialization.cache.unpickling import ResultUnpickler
 
 SUFFIX = ".entry"
 MAGIC = b"i6-serialization cache entry "
@@ -25,6 +28,7 @@ _FIELD_TYPES = {
     **dict.fromkeys(("key", "function", "name", "version", "logic"), str),
     **dict.fromkeys(("created", "seconds"), float),
     **dict.fromkeys(("parts", "arguments", "previews"), dict),
+    "side_effects": list,
 }
 
 
@@ -72,12 +76,27 @@ def read_result(path: str, descriptor: int, size: int, key: str) -> Any:
     if size <= _CHUNK_SIZE:  # a file object would double the cost of reading a small entry
         data = os.read(descriptor, size)
         if data.startswith(_FIRST_LINE) and data.endswith(_checksum(key, data[:-_CHECKSUM_SIZE]).digest()):
-            return pickle.loads(data[data.index(b"\n", len(_FIRST_LINE)) + 1 :])
+            header, _, pickled = data[len(_FIRST_LINE) :].partition(b"\n")
+            modules = _apply_header(header, key)
+            for name in modules:
+                if name.encode(errors="surrogatepass") in pickled:
+                    return ResultUnpickler(io.BytesIO(pickled), modules).load()
+            return pickle.loads(pickled)
     with open(path, "rb") as file:
         verify(file, key)
         file.seek(len(_FIRST_LINE))
-        file.readline()
-        return pickle.load(file)
+        modules = _apply_header(file.readline(), key)
+        return ResultUnpickler(file, modules).load()
+
+
+def _apply_header(header: bytes, key: str) -> dict[str, str]:
+    """Note the entry's side effects in ``key``, and return this process's names for the writer's modules."""
+    call: Description = key.description if isinstance(key, CallKey) else {}
+    # Parsing every header would slow each hit down.
+    if b'"side_effects": [' in header:
+        call["side_effects"] = json.loads(header).get("side_effects", [])
+    in_script = b'"function": "__main__.' in header or b'"function": "__mp_main__.' in header
+    return modules_here(call.get("module"), written_by_script=call.get("as_script", in_script))
 
 
 def read_description(file: BinaryIO) -> Description:

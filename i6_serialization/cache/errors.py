@@ -19,5 +19,9 @@ class CheckpointFailedWarning(RuntimeWarning):
     """Making the key, loading or saving failed, and the call went on without the cache."""
 
 
+class SideEffectWarning(UserWarning):
+    """A cached call changes an argument or a global, which taking its result from the cache does not do."""
+
+
 class ExpensiveOverheadWarning(UserWarning):
     """Caching a call took over 0.1 s longer than the call itself."""

@@ -6,18 +6,20 @@ import abc
 import functools
 import hashlib
 import marshal
-import os
 import re
-import sys
 import types
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from i6_serialization.cache.binding import may_see_spelling, signature_of
 from i6_serialization.cache.context import FuncCallContext
-from i6_serialization.cache.description import CallKey, Description, described, preview
+from i6_serialization.cache.description import CallKey, Description, described, differing, preview
+from i6_serialization.cache.futures import ADVICE_ON_FUTURES, holds_future
+from i6_serialization.cache.scripts import SCRIPT, importable_name, other_names, path_in
+from i6_serialization.cache.sources import keep_new_sources
 from i6_serialization.errors import ArgumentError, SerializationError
 from i6_serialization.hashing.content import key_hash, logic_parts
+from i6_serialization.hashing.content.classes import class_naming
 from i6_serialization.hashing.protocol import NotHashed
 
 
@@ -36,6 +38,14 @@ class FuncCallIdentifierBase(abc.ABC):
         if type(key) is not str:
             return key
         return described(key, {"function": context.full_name, "name": context.qualified_name})
+
+    def other_keys(self, context: FuncCallContext, key: Any) -> Iterable[Any]:
+        """Return the keys under which another process may have stored this call. They are tried after ``key``."""
+        return ()
+
+    def side_effects(self, context: FuncCallContext, key: Any) -> list[str]:
+        """Name the arguments and globals that have changed since `describe` returned ``key``."""
+        return []
 
 
 class AutoFuncCallIdentifier(FuncCallIdentifierBase):
@@ -65,30 +75,71 @@ class AutoFuncCallIdentifier(FuncCallIdentifierBase):
             )
 
     def identify(self, context: FuncCallContext) -> CallKey:
-        arguments = {}
-        for name, value in self._hashed_arguments(context).items():
-            try:
-                arguments[name] = _token(value)
-            except SerializationError as error:
-                raise type(error)(f"argument {name}: {error} To leave it out of the key, use `unhashed`.") from error
-        logic = self._logic(context)
+        keep_new_sources()
+        modules = set()
+
+        def note_module(cls: type, path: str) -> str:
+            modules.add(str(cls.__module__))
+            return path
+
+        key = self._key(context, note_module)
+        if modules:
+            key.description["class_modules"] = sorted(modules)
+        return key
+
+    def other_keys(self, context: FuncCallContext, key: Any) -> Iterator[CallKey]:
+        """Yield the keys that the call has where a script is imported, or an imported module is the script."""
+        modules = key.description.get("class_modules", []) if isinstance(key, CallKey) else []
+        for module, name in other_names(modules, context.module):
+            other = self._key(context, functools.partial(_renamed, module, name))
+            other.description.update({"module": module, "as_script": name == SCRIPT})
+            yield other
+
+    def side_effects(self, context: FuncCallContext, key: Any) -> list[str]:
+        if not (isinstance(key, CallKey) and "logic" in key.description):  # from a subclass
+            return []
+        before, arguments = key.description, self._hashed_arguments(context)
+        tokens = {name: _unless_broken(_token, value) for name, value in arguments.items()}
+        changed = [f"argument {name}" for name, token in tokens.items() if token != before["arguments"].get(name)]
+        if _unless_broken(self._logic, context) != before["logic"]:
+            parts = _unless_broken(logic_parts, context.function) if "parts" in before else None
+            changed += (parts and differing(before["parts"], parts)) or ["its own state or a global"]
+        return changed
+
+    def _key(self, context: FuncCallContext, naming: Callable[[type, str], str]) -> CallKey:
+        earlier_naming = class_naming.set(naming)
+        try:
+            arguments = {}
+            for name, value in self._hashed_arguments(context).items():
+                try:
+                    arguments[name] = _token(value)
+                except SerializationError as error:
+                    problem = ADVICE_ON_FUTURES if holds_future(value) else error
+                    advice = "To leave it out of the key, use `unhashed`."
+                    raise type(error)(f"argument {name}: {problem} {advice}") from error
+            logic = self._logic(context)
+        finally:
+            class_naming.reset(earlier_naming)
         # Version 2 of marshal's format is frozen, and knows nothing of sharing or interning.
         digest = hashlib.sha256(marshal.dumps((context.qualified_name, logic, sorted(arguments.items())), 2))
-        return described(
-            f"{key_prefix(context.qualified_name)}{digest.hexdigest()[:32]}", {"logic": logic, "arguments": arguments}
-        )
+        key = f"{key_prefix(context.qualified_name)}{digest.hexdigest()[:32]}"
+        return described(key, {"logic": logic, "arguments": arguments, "module": context.module})
 
     def code_behind(self, context: FuncCallContext) -> dict[str, str]:
         """Return a digest for each function, class and global that the key rests on, also through arguments."""
         function = context.function if self.version is None else None
-        parts = logic_parts((function, self._hashed_arguments(context)))
+        arguments = self._hashed_arguments(context)
+        parts = logic_parts((function, arguments))
+        for name, value in arguments.items():
+            if isinstance(value, types.ModuleType):  # which is sent by name
+                parts[f"argument {name}"] = key_hash(value)
         return {name: digest for name, digest in parts.items() if not name.startswith("tuple (")}  # not the data
 
     def _logic(self, context: FuncCallContext) -> str:
         if self.version is None:
             return key_hash(context.function)
         # Without the logic, only the module tells two functions of one name apart.
-        return key_hash((_importable_name(context.module), self.version, _state_of(context.function)))
+        return key_hash((importable_name(context.module), self.version, _state_of(context.function)))
 
     def describe(self, context: FuncCallContext, key: Any) -> Any:
         if not isinstance(key, CallKey):  # from a subclass
@@ -142,11 +193,13 @@ def key_prefix(dotted_name: str) -> str:
     return re.sub(r"[^A-Za-z0-9_]", "", dotted_name.rpartition(".")[2])[:80] + "-"
 
 
-def _importable_name(module: str) -> str:
-    """Name a script as an import would, so that two scripts differ and running one equals importing it."""
-    if module not in ("__main__", "__mp_main__"):
-        return module
-    script = sys.modules[module]
-    if spec := getattr(script, "__spec__", None):
-        return str(spec.name)
-    return os.path.splitext(os.path.basename(getattr(script, "__file__", "__main__")))[0]
+def _renamed(module: str, name: str, cls: type, path: str) -> str:
+    return path_in(name, cls) if cls.__module__ == module else path
+
+
+def _unless_broken(digest: Callable[[Any], Any], value: Any) -> Any:
+    """Return ``None`` for a value that a call has left in a state that cannot be hashed."""
+    try:
+        return digest(value)
+    except Exception:
+        return None

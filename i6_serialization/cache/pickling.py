@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import pkgutil
 import types
 import weakref
@@ -11,13 +12,16 @@ import cloudpickle
 
 from i6_serialization.source.homes import look_up
 
+LRU_CACHE = type(functools.cache(abs))  # its instances take the place and the name of a function
+
 # In a worker: its copies, by id, of classes and functions that have a name in the driver.
 copies: weakref.WeakValueDictionary[int, Any] = weakref.WeakValueDictionary()
 
 
 def has_name(obj: Any) -> bool:
     """Tell whether ``obj`` is a class or function that its module, be it ``__main__``, offers under its name."""
-    return isinstance(obj, type | types.FunctionType) and look_up(obj.__module__, obj.__qualname__) is obj
+    is_definition = isinstance(obj, type | types.FunctionType) or type(obj) is LRU_CACHE
+    return is_definition and look_up(obj.__module__, getattr(obj, "__qualname__", "")) is obj
 
 
 def find_named(module: str, qualname: str) -> Any:

@@ -8,9 +8,10 @@ from typing import Any
 import attrs
 
 from i6_serialization.cache.context import FuncCallContext
-from i6_serialization.cache.description import CallKey, Description
+from i6_serialization.cache.description import CallKey, Description, differing
 from i6_serialization.cache.errors import CheckpointNotExist
 from i6_serialization.cache.identifier import FuncCallIdentifierBase, key_prefix
+from i6_serialization.cache.lookup import find_result
 from i6_serialization.cache.store import CacheBase
 
 
@@ -38,7 +39,7 @@ def explain_call(context: FuncCallContext, identifier: FuncCallIdentifierBase, c
     except Exception as error:
         return Why(hit=False, summary=f"the call has no key: {error}")
     try:
-        cache.retrieve(key)
+        key, _ = find_result(context, key, identifier, cache)
     except CheckpointNotExist:
         pass
     except Exception as error:
@@ -62,18 +63,14 @@ def _distance(entry: Description, call: Description) -> tuple[bool, int, int, fl
     """An entry with the same arguments is nearest, however much code has changed: that is the call that used to hit."""
     return (
         entry.get("function") != call["function"],
-        len(_changed(entry.get("arguments", {}), call["arguments"])),
-        (entry["logic"] != call["logic"]) + len(_changed(entry.get("parts", {}), call.get("parts", {}))),
+        len(differing(entry.get("arguments", {}), call["arguments"])),
+        (entry["logic"] != call["logic"]) + len(differing(entry.get("parts", {}), call.get("parts", {}))),
         -entry["created"],
     )
 
 
-def _changed(old: dict[str, str], new: dict[str, str]) -> list[str]:
-    return [name for name in {**new, **old} if old.get(name) != new.get(name)]
-
-
 def _differences(old: Description, new: Description) -> Iterator[str]:
-    for name in _changed(old.get("arguments", {}), new["arguments"]):
+    for name in differing(old.get("arguments", {}), new["arguments"]):
         before, after = (side.get("previews", {}).get(name, "(absent)") for side in (old, new))
         yield f"argument {name} differs" + (f": {before} -> {after}" if before != after else "")
     if old["logic"] == new["logic"]:
@@ -82,7 +79,7 @@ def _differences(old: Description, new: Description) -> Iterator[str]:
         yield f"version differs: {old.get('version')!r} -> {new.get('version')!r}"
         return
     old_parts, new_parts = old.get("parts", {}), new.get("parts", {})
-    changed = _changed(old_parts, new_parts)
+    changed = differing(old_parts, new_parts)
     for name in changed:
         verb = "is newly used" if name not in old_parts else "has changed" if name in new_parts else "is no longer used"
         yield f"{name} {verb}"

@@ -89,6 +89,7 @@ def _show(entry: StoredFile) -> None:
     if "version" in description:
         rows.append(("version", description["version"]))
     rows += [("argument", f"{name} = {text}") for name, text in description.get("previews", {}).items()]
+    rows += [("changes", str(name)) for name in description.get("side_effects", [])]
     rows += [("uses", name) for name in description.get("parts", {})]
     _print_table(rows)
 

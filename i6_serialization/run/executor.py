@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import concurrent.futures
 import contextlib
+import functools
+import itertools
 import logging
 import os
 import sys
@@ -15,7 +17,10 @@ from types import TracebackType
 from typing import Any, Literal, TypeVar
 
 from i6_serialization.cache.errors import CheckpointNotExist
+from i6_serialization.cache.lookup import find_result
 from i6_serialization.cache.settings import defaults, report_failure
+from i6_serialization.cache.side_effects import warn_of_side_effects
+from i6_serialization.cache.sources import keep_sources
 from i6_serialization.cache.store import PickleFileCache
 from i6_serialization.errors import ArgumentError
 from i6_serialization.run.local import LocalEngine
@@ -27,6 +32,8 @@ from i6_serialization.run.task import Task, pack_call
 logger = logging.getLogger("i6_serialization.run")
 
 R = TypeVar("R")
+
+_USER_FRAME = 4  # as a stacklevel: _prepare, _submit_all, submit or map, its caller
 
 
 class Executor(concurrent.futures.Executor):
@@ -55,6 +62,7 @@ class Executor(concurrent.futures.Executor):
     ) -> None:
         if max_workers is not None and (type(max_workers) is not int or max_workers < 1):
             raise ArgumentError(f"max_workers is {max_workers!r}; give 1 or more, or None.")
+        keep_sources()
         self.directory = PickleFileCache(directory).directory
         self._cache = PickleFileCache(self.directory)
         self._engine: Engine
@@ -128,7 +136,7 @@ class Executor(concurrent.futures.Executor):
     ) -> list[Future[R]]:
         self._check_open()
         # Everything that can be refused comes first, so that bad input starts nothing.
-        prepared = [self._prepare(fn, args, kwargs, resources) for args, kwargs in calls]
+        prepared = list(itertools.starmap(functools.partial(self._prepare, fn, resources=resources), calls))
         new: list[PendingCall] = []
         with self._lock:
             self._check_open()
@@ -145,7 +153,7 @@ class Executor(concurrent.futures.Executor):
         key, name = identifier.identify(context), context.full_name
         overwrite = False
         try:
-            result = self._cache.retrieve(key)
+            key, result = find_result(context, key, identifier, self._cache)
         except CheckpointNotExist:
             pass
         except Exception as error:
@@ -153,16 +161,15 @@ class Executor(concurrent.futures.Executor):
             overwrite = True
         else:
             logger.info("hit: %s (%s)", name, key)
+            warn_of_side_effects(name, key, stacklevel=_USER_FRAME)
             future: Future[R] = Future()
             future.set_result(result)
             return future
         logger.info("miss: %s (%s)", name, key)
-        call, imported = pack_call(name, fn, args, kwargs)
         return Task(
             key=identifier.describe(context, key),
             name=name,
-            call=call,
-            imported=imported,
+            **pack_call(name, fn, args, kwargs),
             directory=self.directory,
             overwrite=overwrite,
             resources=resources,

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import itertools
 import multiprocessing.util
 import os
 import signal
@@ -13,11 +12,12 @@ import warnings
 from concurrent.futures import ThreadPoolExecutor
 from multiprocessing.connection import Connection
 
+from i6_serialization.cache.side_effects import side_effects_of
 from i6_serialization.errors import ArgumentError
 from i6_serialization.run.errors import IgnoredResourceWarning
 from i6_serialization.run.pending_call import PendingCall
 from i6_serialization.run.resources import THREAD_VARIABLES, Resources
-from i6_serialization.run.task import Outcome, run_task
+from i6_serialization.run.task import History, Outcome, run_task
 
 _ONLY_ON_SLURM = ("gpus_per_core", "openmpi_oversubscribe", "slurm_cmd_args", "memory", "time", "partition")
 _TIME_TO_EXIT = 30  # seconds
@@ -26,8 +26,13 @@ _TIME_TO_EXIT = 30  # seconds
 def _serve(connection: Connection) -> None:
     """Run tasks until the driver hangs up or dies. A call under way is still finished and stored."""
     with contextlib.suppress(EOFError, OSError, KeyboardInterrupt):
-        for served in itertools.count():
-            outcome = run_task(connection.recv(), replaceable=served > 0)
+        history = History.NEW
+        while True:
+            outcome = run_task(connection.recv(), history=history)
+            if outcome.traceback or side_effects_of(outcome.key):
+                history = History.ALTERED
+            elif history is History.NEW:
+                history = History.USED
             with contextlib.suppress(ValueError, OSError):  # the call, or the reader, may have closed it
                 sys.stdout.flush()
             connection.send(outcome)
@@ -121,7 +126,7 @@ class LocalEngine:
                 return call.fail(_describe_exit(worker.process.exitcode))
         except Exception as error:
             return call.fail(f"cannot run a worker process: {error}", error)
-        if outcome.changed and outcome.key is None:  # the worker's modules are out of date, as after a reload
+        if outcome.needs_new_worker:
             self._workers.pop(threading.get_ident()).close()
             return self._run(call)
         call.finish(outcome)

@@ -10,6 +10,7 @@ from concurrent.futures import Future
 from typing import Any, Protocol
 
 from i6_serialization.cache.settings import report_failure
+from i6_serialization.cache.side_effects import warn_of_side_effects
 from i6_serialization.cache.store import PickleFileCache
 from i6_serialization.run.errors import CodeChangedWarning, JobFailedError
 from i6_serialization.run.resources import Resources
@@ -85,10 +86,13 @@ class PendingCall:
                 stacklevel=1,
             )
         if outcome.unsaved is None:
-            return PickleFileCache(self.task.directory).retrieve(outcome.key)
-        pickled, error = outcome.unsaved
-        report_failure(None, f"save the result of {self.task.name}", error, stacklevel=1)
-        return pickle.loads(pickled)
+            result = PickleFileCache(self.task.directory).retrieve(outcome.key)
+        else:
+            pickled, error = outcome.unsaved
+            report_failure(None, f"save the result of {self.task.name}", error, stacklevel=1)
+            result = pickle.loads(pickled)
+        warn_of_side_effects(self.task.name, outcome.key, stacklevel=1)
+        return result
 
     def _end(self) -> list[Future[Any]]:
         self.start()

@@ -3,32 +3,44 @@
 from __future__ import annotations
 
 import contextlib
-import dataclasses
+import enum
 import functools
 import io
-import marshal
 import os
 import pickle
 import sys
 import time
 import traceback
-import types
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
-
-import cloudpickle
 
 from i6_serialization.cache.context import FuncCallContext
 from i6_serialization.cache.decorator import call_unwrapped, undecorated
 from i6_serialization.cache.description import CallKey
-from i6_serialization.cache.identifier import AutoFuncCallIdentifier
-from i6_serialization.cache.pickling import ResultPickler, copies, has_name
+from i6_serialization.cache.futures import ADVICE_ON_FUTURES, holds_future
+from i6_serialization.cache.identifier import AutoFuncCallIdentifier, FuncCallIdentifierBase
+from i6_serialization.cache.pickling import ResultPickler, copies
 from i6_serialization.cache.settings import defaults
+from i6_serialization.cache.side_effects import note_call
 from i6_serialization.cache.store import PickleFileCache
 from i6_serialization.errors import SerializationError
+from i6_serialization.run.call_pickle import CallPickler
 from i6_serialization.run.errors import JobFailedError, RemoteTraceback
 from i6_serialization.run.packing import prepare_key
 from i6_serialization.run.resources import Resources
+from i6_serialization.run.script import Script
+from i6_serialization.source.parsed import remembered_texts
+from i6_serialization.values.markers import unwrapped
+
+_ADVICE_ON_PICKLING = "Create such values inside the function."
+
+
+class History(enum.Enum):
+    """What a worker process has done before a task."""
+
+    NEW = "nothing"
+    USED = "it has run calls, which may have added to a global list or have imported what is outdated now"
+    ALTERED = "one of its calls failed or had side effects"
 
 
 class Task(NamedTuple):
@@ -44,6 +56,9 @@ class Task(NamedTuple):
     cwd: str
     sys_path: tuple[str, ...]
     defaults: dict[str, Any]
+    # Jobs that the first release has queued lack the rest.
+    sources: tuple[tuple[str, str], ...] = ()  # the names and texts of the files whose functions are sent by value
+    script: Script | None = None
 
 
 class Outcome(NamedTuple):
@@ -54,6 +69,7 @@ class Outcome(NamedTuple):
     unsaved: tuple[bytes, OSError] | None = None  # the pickled result, and why it is not in the cache
     traceback: str | None = None
     exception: bytes | None = None
+    needs_new_worker: bool = False  # nothing was run
 
     def error(self) -> BaseException | None:
         """Return the exception of the call, with the worker's traceback as its cause."""
@@ -70,44 +86,25 @@ class Outcome(NamedTuple):
         return error
 
 
-class _CallPickler(cloudpickle.Pickler):  # type: ignore[misc]
-    """Notes the classes and functions that are sent by value."""
-
-    def __init__(self, file: io.BytesIO) -> None:
-        super().__init__(file)
-        self.by_value: set[str] = set()
-        self.copies: list[tuple[Any, str]] = []  # those that have a name here, which cloudpickle may shorten
-
-    def reducer_override(self, obj: Any) -> Any:
-        # cloudpickle would drop the file name and copy the sentinel. Tracebacks need one, and equal keys both.
-        if isinstance(obj, types.CodeType):
-            return marshal.loads, (marshal.dumps(obj),)
-        if obj is dataclasses.MISSING:
-            return getattr, (dataclasses, "MISSING")
-        reduced = super().reducer_override(obj)
-        if reduced is not NotImplemented and isinstance(obj, type | types.FunctionType):
-            self.by_value.add(f"{obj.__module__}.{obj.__qualname__.replace('.<locals>', '')}")
-            if has_name(obj):
-                self.copies.append((obj, obj.__qualname__))
-        return reduced
-
-
-def pack_call(
-    name: str, fn: Callable[..., Any], args: Sequence[Any], kwargs: Mapping[str, Any]
-) -> tuple[bytes, dict[str, str]]:
-    """Return a task's ``call`` and ``imported``. Later changes to the arguments do not reach the worker."""
+def pack_call(name: str, fn: Callable[..., Any], args: Sequence[Any], kwargs: Mapping[str, Any]) -> dict[str, Any]:
+    """Return the fields of a task that carry the call. Later changes to the arguments do not reach the worker."""
     buffer = io.BytesIO()
-    pickler = _CallPickler(buffer)
+    pickler = CallPickler(buffer)
     try:
         # The list is pickled last, and is complete by then.
         pickler.dump((fn, args, kwargs, pickler.copies))
     except Exception as error:
-        raise SerializationError(
-            f"cannot send the call of {name} to a worker: {error}. Create such values inside the function."
-        ) from error
+        values = list(map(unwrapped, [*args, *kwargs.values()]))
+        problem = ADVICE_ON_FUTURES if holds_future(values) else f"{error}. {_ADVICE_ON_PICKLING}"
+        raise SerializationError(f"cannot send the call of {name} to a worker: {problem}") from error
     # A part's name may go on after a space, as in "lambda (2)", or follow one, as in "wrapper around f".
     parts = _code_behind(fn, args, kwargs).items()
-    return buffer.getvalue(), {part: digest for part, digest in parts if pickler.by_value.isdisjoint(part.split())}
+    return {
+        "call": buffer.getvalue(),
+        "imported": {part: digest for part, digest in parts if pickler.by_value.isdisjoint(part.split())},
+        "sources": tuple(pickler.sources),
+        "script": Script.running(),
+    }
 
 
 def _code_behind(fn: Callable[..., Any], args: Sequence[Any], kwargs: Mapping[str, Any]) -> dict[str, str]:
@@ -115,18 +112,37 @@ def _code_behind(fn: Callable[..., Any], args: Sequence[Any], kwargs: Mapping[st
     return identifier.code_behind(context) if isinstance(identifier, AutoFuncCallIdentifier) else {}
 
 
-# What this worker has found to be as in the driver. Its own calls may change it afterwards, as by filling a table.
-_confirmed: set[tuple[str, str]] = set()
-
-
 def _changed_parts(task: Task, *call: Any) -> tuple[str, ...]:
     """Name what this process has imported in another state than the one that the key was made from."""
-    unconfirmed = task.imported.items() - _confirmed
-    here = _code_behind(*call) if unconfirmed else {}
-    changed = tuple(sorted(part for part, digest in unconfirmed if here.get(part, digest) != digest))
-    if not changed:
-        _confirmed.update(unconfirmed)
-    return changed
+    here = _code_behind(*call) if task.imported else {}
+    return tuple(sorted(part for part, digest in task.imported.items() if here.get(part, digest) != digest))
+
+
+def _key_here(task: Task, context: FuncCallContext, identifier: FuncCallIdentifierBase) -> Any:
+    """Return the described key of the call as it is in this process, or ``None`` if it has none here."""
+    if not isinstance(identifier, AutoFuncCallIdentifier):  # the user's key does not say what it rests on
+        return task.key
+    try:
+        key = identifier.identify(context)
+        return task.key if key == task.key else identifier.describe(context, key)
+    except Exception:
+        return None
+
+
+def _unpack_call(task: Task) -> tuple[Callable[..., Any], Any, Any]:
+    """Make this process like the driver, and return the function with its arguments."""
+    sys.path[:] = task.sys_path
+    defaults.update(task.defaults)
+    os.makedirs(task.cwd, exist_ok=True)
+    os.chdir(task.cwd)
+    for filename, text in task.sources:
+        remembered_texts.setdefault(filename, {})[text] = None
+    fn, args, kwargs, named = pickle.loads(task.call)
+    for copy, qualname in named:
+        copy.__qualname__, copies[id(copy)] = qualname, copy
+    if task.script:
+        task.script.install(named)
+    return fn, args, kwargs
 
 
 def _without_second_save(fn: Callable[..., Any], args: Any, kwargs: Any, directory: str) -> Callable[[], Any]:
@@ -138,34 +154,32 @@ def _without_second_save(fn: Callable[..., Any], args: Any, kwargs: Any, directo
     return functools.partial(fn, *args, **kwargs) if original else functools.partial(call_unwrapped, fn, args, kwargs)
 
 
-def run_task(task: Task, *, replaceable: bool = False, should_save: Callable[[], bool] = lambda: True) -> Outcome:
+def run_task(task: Task, *, history: History = History.NEW, should_save: Callable[[], bool] = lambda: True) -> Outcome:
     """Run the call and store its result under the key of the code that ran.
 
-    A ``replaceable`` worker whose code differs from the driver's runs nothing, and returns no key.
+    A worker with a ``history`` whose state differs from the driver's runs nothing, and asks to be replaced.
     ``should_save`` is asked after the call, for jobs of several tasks.
     """
     cache = PickleFileCache(task.directory)
     try:
-        sys.path[:] = task.sys_path
-        defaults.update(task.defaults)
-        os.makedirs(task.cwd, exist_ok=True)
-        os.chdir(task.cwd)
-        fn, args, kwargs, named = pickle.loads(task.call)
-        for copy, qualname in named:
-            copy.__qualname__, copies[id(copy)] = qualname, copy
-        key = task.key
-        if changed := _changed_parts(task, fn, args, kwargs):
-            if replaceable:
-                return Outcome(changed=changed)
-            context, identifier = prepare_key(fn, args, kwargs)
-            key = identifier.describe(context, identifier.identify(context))
+        fn, args, kwargs = _unpack_call(task)
+        context, identifier = prepare_key(fn, args, kwargs)
+        key, key_here = task.key, _key_here(task, context, identifier)
+        changed: tuple[str, ...] = ()
+        if key_here is not key:
+            if history is History.ALTERED or (history is History.USED and key_here is None):
+                return Outcome(needs_new_worker=True)
+            # Pickling alone may have changed the key of an argument, so only what was imported is compared.
+            if changed := _changed_parts(task, fn, args, kwargs):
+                if history is History.USED:
+                    return Outcome(needs_new_worker=True)
+                key = key_here = identifier.describe(context, identifier.identify(context))
         if task.resources.cores == 1 and not task.overwrite and os.path.exists(cache.path(key)):
             return Outcome(key=key, changed=changed)  # another driver was faster
         call = _without_second_save(fn, args, kwargs, task.directory)
         started = time.perf_counter()
         result = call()
-        if isinstance(key, CallKey):
-            key.description["seconds"] = time.perf_counter() - started
+        note_call(context, key, identifier, time.perf_counter() - started, since=key_here)
         try:
             if should_save():
                 cache.save(key, result)

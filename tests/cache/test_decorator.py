@@ -25,6 +25,7 @@ from i6_serialization import (
     FuncCallContext,
     FuncCallIdentifierBase,
     PickleFileCache,
+    SideEffectWarning,
     Unhashed,
     checkpoint,
     defaults,
@@ -171,7 +172,8 @@ def test_arguments_are_keyed_as_they_came_in():
     def pop(items):
         return items.pop()
 
-    assert [pop([1, 2]), pop([1]), pop([1, 2])] == [2, 1, 2]
+    with pytest.warns(SideEffectWarning):
+        assert [pop([1, 2]), pop([1]), pop([1, 2])] == [2, 1, 2]
     assert pop.why([3]).differences == ("argument items differs: [1] -> [3]",)
 
 

@@ -258,16 +258,19 @@ def test_a_stopped_driver_redoes_nothing_that_finished(tmp_path, how):
 
 CHANGING = {
     "settings.py": """
+        import functools, os
         RATE = 1
-        TABLE = {}
 
         class Model:
             def size(self):
                 return 10
 
+        @functools.cache
+        def table():
+            return os.urandom(8)
+
         def look_up(word):
-            import os
-            return TABLE.setdefault(word, os.getpid())
+            return table()
     """,
     "start.py": """
         import importlib, pathlib, warnings
@@ -313,7 +316,7 @@ def test_a_worker_follows_a_reload(tmp_path):
     assert run_changing(tmp_path, ending) == "ran\n10\nran\n20\n"
 
 
-def test_a_worker_may_fill_its_own_tables(tmp_path):
+def test_a_worker_keeps_what_functools_cache_holds(tmp_path):
     write_files(tmp_path, CHANGING)
     assert run_changing(tmp_path, "print(len(set(executor.map(settings.look_up, 'abc'))))") == "1\n"
 
