@@ -6,6 +6,7 @@ import copy
 import sys
 from typing import Any
 
+from i6_serialization.values.pytorch.parametrized import is_parametrized
 from i6_serialization.values.pytorch.tensors import is_tensor
 from i6_serialization.values.pytorch.weights import write_count
 
@@ -38,7 +39,13 @@ def _new_parameter(data: Any, requires_grad: bool, attributes: dict[str, Any], w
 
 def prepare_copy(held: list[Any], memo: dict[Any, Any]) -> None:
     """Put into ``memo`` the copies of those tensors among ``held`` that torch's own copying would fail on."""
-    for tensor in filter(is_tensor, held):
+    if "torch" not in sys.modules:
+        return
+    # The search of a value misses this list, in which a parametrized RNN keeps its computed weights.
+    flat_weights = [
+        weight for module in filter(is_parametrized, held) for weight in vars(module).get("_flat_weights", ())
+    ]
+    for tensor in filter(is_tensor, [*held, *flat_weights]):
         if id(tensor) in memo:
             continue
         if is_parameter(tensor) and sys.modules["torch"].is_inference_mode_enabled():
