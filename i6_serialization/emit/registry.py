@@ -75,7 +75,7 @@ def _own_form(value: Any, context: Context) -> Any:
     return _general_rule(type(value))(value, context)  # of a recorded class, but not built by its constructor
 
 
-def _general_rule(cls: type) -> Rule:
+def _general_rule(cls: Any) -> Rule:
     if issubclass(cls, enum.Enum):
         return standard.member_form
     return _built_in_rule(cls) or fields_rule(cls) or instances.instance_form

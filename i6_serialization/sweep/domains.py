@@ -10,11 +10,11 @@ from typing import Any
 
 from i6_serialization.errors import LimitError
 from i6_serialization.sweep.errors import SweepError
+from i6_serialization.values.plain import ATOMS
 
 MAX_LISTED = 1_000_000
 """The most values that are taken from an iterator when all of them are needed at once."""
 
-SCALARS = frozenset({str, int, float, bool, bytes, complex, type(None)})
 BUILT_IN_OPERATORS = frozenset({"Select", "Subset", "OrderedSubset", "Product", "Sequence"})
 
 _ADDRESS = re.compile(r" at 0x[0-9a-fA-F]+")
@@ -90,7 +90,7 @@ def position_of(value: Any, pool: Sequence[Any]) -> int | None:
 def object_positions(op_type: str, choice: Any, domain: Any) -> list[int | None]:
     """Return where each part of a choice stands in its pool; ``None`` for scalars, which are known by value."""
     pairs = parts_and_pools(op_type, choice, domain) or ()
-    return [None if type(part) in SCALARS else position_of(part, pool) for part, pool in pairs]
+    return [None if type(part) in ATOMS else position_of(part, pool) for part, pool in pairs]
 
 
 def renewed(op_type: str, choice: Any, old_domain: Any, domain: Any) -> Any:
@@ -99,7 +99,7 @@ def renewed(op_type: str, choice: Any, old_domain: Any, domain: Any) -> Any:
     A domain that the generator builds holds new objects in each run. Handing out the old ones would let results
     share them, so that editing one result edits the others.
     """
-    if type(choice) in SCALARS:
+    if type(choice) in ATOMS:
         return choice
     positions = object_positions(op_type, choice, old_domain)
     pairs = parts_and_pools(op_type, choice, domain)

@@ -98,7 +98,7 @@ def objects_within(root: Any, *, with_keys: bool = True, by_attributes: bool = F
     pending, seen, depth = [root], {}, 0
     while pending:
         obj = pending.pop()
-        cls = type(obj)
+        cls: type = type(obj)
         if cls in ATOMS or id(obj) in seen:
             continue
         if obj is _END_OF_OBJECT:

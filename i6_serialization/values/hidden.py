@@ -69,7 +69,7 @@ class _Copier:
 
 def hide_record(obj: Any) -> None:
     """Keep a record that ``obj`` gets, and its hooks, out of ``vars(obj)``. Its class must be plainly pickled."""
-    cls = type(obj)
+    cls: Any = type(obj)
     is_shared = sys.getrefcount(vars(obj)) > 2  # beside the object and this call; replacing it would end the sharing
     if cls.__new__ is object.__new__ and cls.__weakrefoffset__ and not is_shared:
         object.__setattr__(obj, "__dict__", Attributes(vars(obj), **{_COPIER: _Copier(obj)}))

@@ -201,14 +201,16 @@ KINDS: dict[str, Kind] = {
 }
 
 
-@functools.lru_cache(maxsize=1024)
-def kind_of(cls: type) -> Kind:
-    """Return the row of the nearest base of ``cls`` in `KINDS`. Enums and named tuples come first."""
+def _kind_of(cls: type) -> Kind:
     if issubclass(cls, enum.Enum):
         return Kind(_member)
     if issubclass(cls, tuple) and hasattr(cls, "_fields"):
         return Kind(_attributes(*cls._fields))
     return next((KINDS[path] for path in map(class_path, cls.__mro__) if path in KINDS), Kind())
+
+
+#: Returns the row of the nearest base of a class in `KINDS`. Enums and named tuples come first.
+kind_of: Callable[[type], Kind] = functools.lru_cache(maxsize=1024)(_kind_of)
 
 
 def fields_of(cls: type) -> list[Field] | None:

@@ -8,6 +8,7 @@ from collections.abc import Callable, KeysView
 from typing import Any, TypeVar
 
 from i6_serialization.errors import ArgumentError, UnstableHashError
+from i6_serialization.source.homes import import_path
 from i6_serialization.values.plain import ATOMS, CONTAINERS
 
 T = TypeVar("T")
@@ -28,20 +29,17 @@ def register_state(cls: type[T], function: Callable[[T], Any]) -> None:
     :param function: Takes an object, and returns any value that can be hashed. The keys of a dict name the parts.
 
     >>> from i6_serialization import content_hash
-    >>> class Lexicon:
-    ...     def __init__(self, file):
-    ...         self.file, self.lookups = file, 0
+    >>> from types import SimpleNamespace
+    >>> class Lexicon(SimpleNamespace): ...
     >>> register_state(Lexicon, lambda lexicon: {"file": lexicon.file})
-    >>> used = Lexicon("words.txt")
-    >>> used.lookups += 1
-    >>> content_hash(used) == content_hash(Lexicon("words.txt"))
+    >>> content_hash(Lexicon(file="words.txt", lookups=7)) == content_hash(Lexicon(file="words.txt", lookups=0))
     True
     """
     if not isinstance(cls, type) or isinstance(cls, types.GenericAlias) or not callable(function):
         raise ArgumentError(
             f"register_state takes a class and a function of its instances, not {cls!r:.100} and {function!r:.100}."
         )
-    is_ours = str(cls.__module__).startswith(("i6_serialization.", "sisyphus."))
+    is_ours = str(cls.__module__).startswith(("i6_serialization.", "sisyphus.")) and import_path(cls)
     if cls in _FIXED or issubclass(cls, type) or is_ours or hasattr(cls, "_sis_path") or hasattr(cls, "_sis_id"):
         raise ArgumentError(
             f"the hash of {cls.__qualname__} is fixed. Register the class that holds such a value, "
@@ -62,13 +60,14 @@ def is_registered(cls: type) -> bool:
 
 
 @functools.lru_cache(maxsize=1024)
-def _nearest(cls: type) -> Callable[[Any], Any] | None:
+def _nearest(cls: Any) -> Callable[[Any], Any] | None:
     return next((_functions[base] for base in cls.__mro__ if base in _functions), None)
 
 
 def registered_state(obj: Any) -> Any:
     """Return the state of an object whose class `is_registered`."""
-    function, name = _nearest(type(obj)), type(obj).__qualname__
+    cls: type = type(obj)
+    function, name = _nearest(cls), cls.__qualname__
     assert function is not None
     try:
         state = function(obj)

@@ -1,5 +1,6 @@
 import collections
 import dataclasses
+import pickle
 from typing import Any
 
 import pytest
@@ -41,6 +42,10 @@ def test_it_keeps_the_hash_from_before_the_fields_were_added():
     old = dataclasses.asdict(nested(Old))
     assert short_hash(asdict(nested(Old))) == short_hash(asdict(nested(New, workers=4))) == short_hash(old)
     assert short_hash(asdict(nested(New, sizes=[1]))) != short_hash(old)
+
+
+def test_the_names_in_stored_pickles_stay():
+    assert pickle.loads(b"ci6_serialization.delayed.asdict\nUnhashedField\n.") is type(asdict(New(1))["workers"])
 
 
 def test_all_fields_are_written():

@@ -56,6 +56,14 @@ def test_a_branch_counts_by_its_resolved_values(conf, monkeypatch):
     assert all_differ(branch(1, "a"), plain)
 
 
+def test_what_resolvers_have_cached_does_not_count(conf):
+    """Hydra keeps the time at which the app started there."""
+    tree = conf.create({"lr": 0.1})
+    before = hashes(tree)
+    conf.set_cache(tree, {"now": {("%H",): "17"}})
+    assert hashes(tree) == before
+
+
 def test_entries_that_cannot_be_read_count_by_their_text(conf):
     assert all_differ(*(conf.create({"a": text}) for text in ("???", "${b}", "${c}", r"\${b}", None)))
 

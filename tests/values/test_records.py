@@ -71,6 +71,10 @@ def test_serialize_leaves_vars_as_it_is(cls):
     assert execute(to_python({"x": vars(made)}))["x"] == {"held": 1}
 
 
+def test_the_name_in_stored_pickles_stays():
+    assert b"i6_serialization.values.hidden\nnew_hiding" in pickle.dumps(serialize(Plain, 1), 2)
+
+
 def test_serialize_makes_no_cycle_and_keeps_a_shared_dict():
     gc.disable()
     try:
