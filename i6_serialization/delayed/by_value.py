@@ -40,6 +40,19 @@ def written_by_source(argument: Any) -> dict[int, Any]:
     # Each entry has values, the module whose functions among them are written, and whether its classes are too.
     pending = [(*obj._carried_code(), True) for obj in held if hasattr(type(obj), "_carried_code")]
     pending.append((held[1:], None, False))
+    return _reached(pending)
+
+
+def values_of_definitions(values: list[Any], module: str) -> list[Any]:
+    """Return the values that are used by the functions and classes of ``module`` within ``values``."""
+    used = []
+    for definition in _reached([(values, module, True)]).values():
+        with contextlib.suppress(SourceError):
+            used += _needs(definition)
+    return used
+
+
+def _reached(pending: list[Any]) -> dict[int, Any]:
     found: dict[int, Any] = {}
     seen: set[tuple[int, bool]] = set()
     while pending:

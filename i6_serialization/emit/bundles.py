@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import builtins
+import copy
 import dataclasses
 import keyword
+import operator
 import re
 import sys
 import types
@@ -12,6 +14,7 @@ import weakref
 from collections.abc import Callable, Collection, Sequence
 from typing import Any
 
+from i6_serialization.delayed.by_value import values_of_definitions
 from i6_serialization.emit.forms import Code, Constructor, Context, is_identifier, method_call, set_attribute, staged
 from i6_serialization.emit.text.literals import AS_BLACK
 from i6_serialization.emit.text.namespace import import_block
@@ -41,8 +44,17 @@ class Bundle:
     unresolved: list[str]
     attributes: dict[str, Any]
     carried_modules: Collection[str]
+    classes: tuple[tuple[str, type], ...] = ()  # those among the helpers, with their names
 
     _is_carried_code = True  # so a job that holds it is packed
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Bundle:
+        """Copy the needs, except those that classes and functions among them use: these are not copied either."""
+        for module in self.carried_modules:
+            for value in values_of_definitions([self.needs, self.attributes], module):
+                memo.setdefault(id(value), value)
+        needs, attributes = copy.deepcopy((self.needs, self.attributes), memo)
+        return dataclasses.replace(self, needs=needs, attributes=attributes)
 
     def inner_imports(self) -> list[str]:
         """Return the packages that the text imports when it runs."""
@@ -92,6 +104,7 @@ def bundle_of(obj: Any, carried_modules: Collection[str], *, with_classes: bool 
         unresolved=sorted({name for definition in definitions for name in definition.unresolved}),
         attributes=root.attributes,
         carried_modules=frozenset(carried_modules),
+        classes=tuple((name, scope[name]) for name in helpers if isinstance(scope[name], type)),
     )
 
 
@@ -132,7 +145,7 @@ def _helper(value: Any, homes: Collection[str], with_classes: bool) -> Definitio
 
 
 def named_forms(context: Context) -> dict[int, Any]:
-    """Return the forms that `CodeFromFunction` gave its functions, by id: a registry of theirs must hold the same."""
+    """Return, by id, the forms of definitions that were written along with others, or by `CodeFromFunction`."""
     return _named_forms.setdefault(context, {})
 
 
@@ -167,7 +180,8 @@ def bundle_form(
         is_plain = (package := module.partition(".")[0], "", package) in imports
         lines.append(f"import {module}" if is_plain else f'__import__("{module}")')
     definitions = [*bundle.helpers, bundle.text] if bundle.name else bundle.helpers
-    ending = f"return {bundle.name or bundle.text}\n"
+    results = [bundle.name or bundle.text, *(name for name, _ in bundle.classes)]
+    ending = f"return {', '.join(results)}\n"
     if portable:
         definitions = [SHARE_NAMES + "\n" + text if _HAS_FIELDS.search(text) else text for text in definitions]
         ending = SHARE_NAMES + ending if definitions else ending
@@ -179,6 +193,10 @@ def bundle_form(
         [*(module for module, _, _ in imports), *bundle.inner_imports()],
         portable=portable,
     )
+    if bundle.classes:  # each is written once, wherever else it is used
+        for position, (_, cls) in enumerate(bundle.classes, 1):
+            named_forms(context).setdefault(id(cls), Constructor(operator.getitem, start, position))
+        start = Constructor(operator.getitem, start, 0)
     start.hint = bundle.name
     if portable and (bundle.attributes or overloads):
         return staged(start, [_completion(start, bundle, overloads)])
@@ -188,17 +206,24 @@ def bundle_form(
 
 def _completion(start: Constructor, bundle: Bundle, overloads: Sequence[tuple[type, Any]]) -> Constructor:
     """Set attributes and register overloads in a factory as well, so that workers repeat that too."""
-    lines, arguments = [], {"_definition": start}
-    for number, (name, value) in enumerate(bundle.attributes.items()):
-        parameter = name if is_identifier(name) and not name.startswith("_") else f"_value_{number}"
+    arguments: dict[str, Any] = {"_definition": start}
+
+    def expression(value: Any, name: str = "") -> str:
+        if type(value) in (property, staticmethod, classmethod):  # which cannot be pickled
+            parts = (value.fget, value.fset, value.fdel) if isinstance(value, property) else (value.__func__,)
+            return f"{type(value).__name__}({', '.join(map(expression, parts))})"
+        is_usable = is_identifier(name) and not name.startswith("_") and name not in vars(builtins)
+        parameter = name if is_usable else f"_value_{len(arguments)}"
         arguments[parameter] = value
-        is_plain = is_identifier(name)
+        return parameter
+
+    lines = []
+    for name, value in bundle.attributes.items():
+        text = expression(value, name)
         lines.append(
-            f"_definition.{name} = {parameter}" if is_plain else f"setattr(_definition, {name!r}, {parameter})"
+            f"_definition.{name} = {text}" if is_identifier(name) else f"setattr(_definition, {name!r}, {text})"
         )
-    for number, (cls, overload) in enumerate(overloads):
-        arguments.update({f"_class_{number}": cls, f"_overload_{number}": overload})
-        lines.append(f"_definition.register(_class_{number}, _overload_{number})")
+    lines += [f"_definition.register({expression(cls)}, {expression(overload)})" for cls, overload in overloads]
     return factory_call(f"complete_{bundle.name or 'function'}", "\n".join(lines), arguments, portable=True)
 
 

@@ -10,7 +10,6 @@ from __future__ import annotations
 import contextlib
 import contextvars
 import enum
-import sys
 import weakref
 from collections.abc import Iterator, Mapping, Sequence
 from types import FunctionType, GetSetDescriptorType
@@ -33,7 +32,7 @@ reader: contextvars.ContextVar[Reader] = contextvars.ContextVar("reader", defaul
 
 # RETURNN sends this function itself by value, and calls it before the config's names have arrived. So it must have no
 # closure, no keyword-only default, and no need of a global. Of a dotted name it pickles the owner, here `_scope`,
-# which settles the order even in cycles. Older versions look up `__name__` alone, and rely on `_scopes` being first.
+# which settles the order even in cycles. Older versions look names up in one step, and rely on `_scopes` being first.
 PORTABLE = Factory(
     "_portable",
     ["*call", "**needs"],
@@ -54,6 +53,7 @@ def publish(obj, path):
     if is_own and not obj.__qualname__.startswith("_scope."):
         obj.__qualname__ = path
         vars(scope).setdefault(obj.__name__, obj)
+        vars(scope)[path] = obj
         for key, member in vars(obj).items():
             publish(member, f"{path}.{key}")
 
@@ -130,8 +130,6 @@ def needs_portable(definition: Any) -> bool:
     """Tell whether RETURNN would fail to load or to send a function or class that stands at the top level."""
     if not isinstance(definition, type):
         return hasattr(type(definition), "cache_info") or not _is_sent_whole(definition)
-    if type(definition).__module__.partition(".")[0] not in sys.stdlib_module_names:
-        return False  # its metaclass may look up any of the config's names, as pydantic's does
     members = vars(definition)
     is_plain = type(definition) is type and "__slots__" not in members and "__dataclass_fields__" not in members
     return not (is_plain and all(map(_is_sent_whole, members.values())))

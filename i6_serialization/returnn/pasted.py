@@ -6,6 +6,7 @@ import ast
 import builtins
 import inspect
 import re
+import sys
 from collections.abc import Iterator
 from typing import Any
 
@@ -20,17 +21,11 @@ _FIELD_MARKER = re.compile(r"(\w+\.)?(ClassVar|InitVar|KW_ONLY)\b")
 
 def pasted_text(definition: Any, where: str) -> str:
     """Return the source as upstream pastes it, unless RETURNN could not load that, or send it to its workers."""
-    try:
-        source = dedent(inspect.getsource(definition))
-    except (OSError, TypeError):  # a local function that was pickled to a worker has only the source that came with it
-        try:
-            source = definition_of(definition).text
-        except SourceError as error:
-            raise SourceError(f"{where}: {error}") from None
-    node = ast.parse(source).body[0]
-    if not isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef):
+    source = _source(definition, where)
+    if not needs_portable(definition):
         return source
-    if not needs_portable(definition) or _runs_own_code(node, definition):
+    node: Any = ast.parse(source).body[0]
+    if _must_stay_at_the_top(node, definition):
         return source
     names = _names_used_at_once(node)
     body = indent(f"{SHARE_NAMES}\n{source}\n{SHARE_NAMES}return {node.name}\n")
@@ -39,8 +34,27 @@ def pasted_text(definition: Any, where: str) -> str:
     return f"{factory}\n\n{node.name} = _portable(_make_{node.name}{arguments})\n"
 
 
-def _runs_own_code(node: ast.stmt, definition: Any) -> bool:
-    """Tell whether running the definition calls a function of its module, which would miss the names in a worker."""
+def stays_out_of_workers(definition: Any) -> bool:
+    """Tell whether a definition is pasted as it is, although RETURNN cannot send it like that."""
+    return needs_portable(definition) and _must_stay_at_the_top(ast.parse(_source(definition, "")).body[0], definition)
+
+
+def _source(definition: Any, where: str) -> str:
+    try:
+        return dedent(inspect.getsource(definition))
+    except (OSError, TypeError):  # a local function that was pickled to a worker has only the source that came with it
+        try:
+            return definition_of(definition).text
+        except SourceError as error:
+            raise SourceError(f"{where}: {error}") from None
+
+
+def _must_stay_at_the_top(node: ast.stmt, definition: Any) -> bool:
+    """Tell whether running the definition runs other code that looks up the config's names, which a worker lacks."""
+    if not isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef):
+        return True
+    if type(definition).__module__.partition(".")[0] not in sys.stdlib_module_names:
+        return True  # a metaclass, such as pydantic's
     nodes = list(_run_at_once(node))
     callees = [each.func for each in nodes if isinstance(each, ast.Call)]
     callees += [decorator for each in nodes for decorator in getattr(each, "decorator_list", ())]

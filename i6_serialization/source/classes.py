@@ -25,6 +25,8 @@ _GENERATING_MODULES = ("attr", "collections", "copyreg", "dataclasses", "enum", 
 
 # The site and the globals of classes that were unpickled by value.
 restored_classes: weakref.WeakKeyDictionary[type, tuple[Site, dict[str, Any]]] = weakref.WeakKeyDictionary()
+# Where classes without methods were found, which an edit of the file must not change.
+_sites: weakref.WeakKeyDictionary[type, Site] = weakref.WeakKeyDictionary()
 
 
 def locate_class(cls: type) -> tuple[Site, dict[str, Any]]:
@@ -41,11 +43,13 @@ def locate_class(cls: type) -> tuple[Site, dict[str, Any]]:
     if found and _has_members(cls, found[0]):
         return found
     namespace = getattr(sys.modules.get(cls.__module__), "__dict__", {})
+    if not found and cls in _sites:
+        return _sites[cls], namespace
     if not found:
         for filename in _files_of(cls, namespace):
             for file in versions_of(filename, namespace):
                 if only := _only_fitting(cls, filename, file):
-                    return only, namespace
+                    return _sites.setdefault(cls, only), namespace
     raise SourceError(
         f"The source of class {cls.__qualname__} cannot be found: it was made by a call or by exec, or its file was "
         "edited after it was imported. Define it with `class` at the top level of a module, or start Python again."

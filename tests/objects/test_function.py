@@ -1,10 +1,12 @@
+import copy
+import fractions
 import importlib
 import pickle
 import sys
 
 import pytest
 
-from i6_serialization import CodeFromFunction, ReturnnConfig, SourceError, short_hash
+from i6_serialization import Assign, CodeFromFunction, ReturnnConfig, SourceError, short_hash
 from tests.support import execute, run_code, write_files
 
 RECIPE = '''
@@ -114,3 +116,43 @@ def test_a_worker_writes_the_text_from_before_an_edit(recipe, tmp_path):
 def test_no_source(func):
     with pytest.raises(SourceError, match="CodeFromFunction\\('f'\\)"):
         CodeFromFunction("f", func)
+
+
+def test_a_self_contained_function_keeps_its_text_outside_a_config():
+    source = "def scale(x, *, factor=2):\n    return x * factor\n"
+    assert CodeFromFunction("scale", scale).get() == source
+    assert CodeFromFunction("f", scale).get().startswith(f"def _f_{short_hash(source)}():\n    def scale(")
+    assert Assign("f", lambda x: x).get() == "f = lambda x: x\n"
+
+
+def scale(x, *, factor=2):
+    return x * factor
+
+
+def annotated(code: CodeFromFunction, share: fractions.Fraction = 1) -> ReturnnConfig:
+    return share
+
+
+def test_a_package_that_only_an_annotation_names_is_not_imported():
+    text = CodeFromFunction("f", annotated).get()
+    assert "i6_serialization" not in text
+    assert execute(text)["f"].__annotations__["share"] is fractions.Fraction
+
+
+def test_a_copy_keeps_the_constants_of_its_time(recipe):
+    copied = copy.deepcopy(CodeFromFunction("f", recipe.step))
+    expected = recipe.step(4)
+    recipe.TABLE["a"].append(3)
+    assert execute(copied.get())["f"](4) == expected
+
+
+def test_loading_a_job_leaves_the_classes_of_the_recipe_alone(recipe):
+    before = dict(vars(recipe.Settings))
+    code = CodeFromFunction("f", recipe.step)
+    assert pickle.loads(pickle.dumps(code)).get() == code.get()
+    assert {name: vars(recipe.Settings)[name] for name in before} == before
+
+
+def test_a_prolog_does_not_hide_built_ins():
+    config = ReturnnConfig({}, python_prolog="from math import *", python_epilog=Assign("f", lambda: pow(2, 3, 5)))
+    assert execute(config.text())["f"]() == 3

@@ -251,7 +251,50 @@ def with_overloads():
     return describe(None)
 
 
-FUNCTIONS.append(with_overloads)
+class Hen:
+    def lay(self):
+        return Egg()
+
+
+class Egg:
+    def hatch(self):
+        return Hen()
+
+
+def with_classes_on_a_cycle():
+    return isinstance(Hen().lay(), Egg), isinstance(Egg().hatch(), Hen)
+
+
+class Room:
+    @property
+    def size(self):
+        return 1
+
+
+Room.size = property(lambda self: 2)
+WRAPPED = []
+
+
+def wrapped_and_listed(function):
+    WRAPPED.append(function.__name__)
+
+    @functools.wraps(function)
+    def wrapper():
+        return function() + 1
+
+    return wrapper
+
+
+@wrapped_and_listed
+def count_wrapped():
+    return len(WRAPPED)
+
+
+def with_later_changes():
+    return Room().size, count_wrapped(), count_wrapped.__name__, WRAPPED
+
+
+FUNCTIONS += [with_overloads, with_classes_on_a_cycle, with_later_changes]
 VALUES = {"bare": lambda: 1, "closed": closure(2), "local": local_class(), "method": local_class().__call__}
 
 

@@ -13,7 +13,7 @@ from tests.support import environment, run_python, write_files
 RECIPE = (pathlib.Path(__file__).parent / "carried_code.py").read_text()
 
 MANAGER = """
-    import json, pickle, warnings
+    import copy, json, pickle, warnings
     import recipe
     from i6_serialization import Assign, CodeFromFunction, CodeWrapper, ReturnnConfig, short_hash
 
@@ -29,7 +29,7 @@ MANAGER = """
     options = {"hooks": {}, **recipe.VALUES}
     config = ReturnnConfig({}, options, python_prolog=prolog, python_epilog=epilog)
     config.write("returnn.config")
-    open("job", "wb").write(pickle.dumps(config))
+    open("job", "wb").write(pickle.dumps(copy.deepcopy(config)))
     print(json.dumps({"hash": short_hash(epilog), "results": {name: repr(call()) for name, call in calls.items()}}))
 """
 

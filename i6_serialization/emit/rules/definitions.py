@@ -91,7 +91,18 @@ def _descriptor(descriptor: Any, context: Context) -> Any:
     return Attribute(descriptor.__objclass__, descriptor.__name__)
 
 
+def _property(member: property, context: Context) -> Any:
+    return Constructor(property, member.fget, member.fset, member.fdel)
+
+
+def _method_kind(member: Any, context: Context) -> Any:
+    return Constructor(type(member), member.__func__)
+
+
 RULES: dict[str, Rule] = {
+    "builtins.classmethod": _method_kind,
+    "builtins.property": _property,
+    "builtins.staticmethod": _method_kind,
     "builtins.builtin_function_or_method": _built_in_function,
     "builtins.function": definition_form,
     "builtins.method": _method,
