@@ -105,9 +105,10 @@ def _is_written(definition: Any, module: str | None, with_classes: bool) -> bool
 
 
 def _needs(definition: Any) -> list[Any]:
-    text = definition_of(definition)
+    texts = [definition_of(definition, for_writing=for_writing) for for_writing in (False, True)]
+    values = [value for text in texts for value in (*text.needs.values(), *text.attributes.values())]
     overloads = getattr(definition, "registry", {}) if _dispatches(definition) else {}
-    return [*text.needs.values(), *text.attributes.values(), *overloads, *overloads.values()]
+    return [*values, *overloads, *overloads.values()]
 
 
 def _parts(definition: Any) -> Iterator[Any]:
@@ -129,7 +130,7 @@ def reduced_definition(definition: Any, pickler: Any, hooks: list[tuple[type, st
 
     Methods that run for each new subclass go to ``hooks``, to be set once all classes are loaded.
     """
-    from cloudpickle.cloudpickle import _dynamic_class_reduce  # type: ignore[import-untyped]
+    from cloudpickle.cloudpickle import _dynamic_class_reduce
 
     if isinstance(definition, _CACHED):
         return _cached, (definition.__wrapped__, definition.cache_parameters())

@@ -114,7 +114,7 @@ def unpack(argument: Any, packed: bytes, outside: list[Any]) -> dict[str, Any]:
     file = io.BytesIO(packed)
     unpacker = Unpacker(file)
     state: dict[str, Any] = unpacker.load()
-    entries = [(definition, note, None) for definition, note in unpacker.load()]
+    entries: list[Any] = [(definition, note, None) for definition, note in unpacker.load()]
     while file.tell() < len(packed):
         notes, hooks = unpacker.load()
         entries += notes

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import builtins
-import copy
 import dataclasses
 import keyword
 import operator
@@ -14,7 +13,6 @@ import weakref
 from collections.abc import Callable, Collection, Sequence
 from typing import Any
 
-from i6_serialization.delayed.by_value import values_of_definitions
 from i6_serialization.emit.forms import Code, Constructor, Context, is_identifier, method_call, set_attribute, staged
 from i6_serialization.emit.text.literals import AS_BLACK
 from i6_serialization.emit.text.namespace import import_block
@@ -44,17 +42,8 @@ class Bundle:
     unresolved: list[str]
     attributes: dict[str, Any]
     carried_modules: Collection[str]
-    classes: tuple[tuple[str, type], ...] = ()  # those among the helpers, with their names
 
     _is_carried_code = True  # so a job that holds it is packed
-
-    def __deepcopy__(self, memo: dict[int, Any]) -> Bundle:
-        """Copy the needs, except those that classes and functions among them use: these are not copied either."""
-        for module in self.carried_modules:
-            for value in values_of_definitions([self.needs, self.attributes], module):
-                memo.setdefault(id(value), value)
-        needs, attributes = copy.deepcopy((self.needs, self.attributes), memo)
-        return dataclasses.replace(self, needs=needs, attributes=attributes)
 
     def inner_imports(self) -> list[str]:
         """Return the packages that the text imports when it runs."""
@@ -66,13 +55,21 @@ class Bundle:
         return not (self.helpers or self.needs or self.attributes)
 
 
-def bundle_of(obj: Any, carried_modules: Collection[str], *, with_classes: bool = False) -> Bundle:
+@dataclasses.dataclass
+class _BundleWithClasses(Bundle):
+    classes: dict[str, type]  # those among the helpers
+
+
+def bundle_of(
+    obj: Any, carried_modules: Collection[str], *, with_classes: bool = False, for_writing: bool = True
+) -> Bundle:
     """Gather ``obj`` and the helper functions of its own module, as far as their names do not conflict.
 
     Classes are left to be written once for the whole file, unless they refer to each other (``with_classes``).
+    ``for_writing`` is as for `definition_of`.
     """
-    root = definition_of(obj)
-    if isinstance(obj, type):
+    root = definition_of(obj, for_writing=for_writing)
+    if for_writing and isinstance(obj, type):
         root = _leaving_lists_alone(root, obj, carried_modules)
     scope: dict[Any, Any] = {root.name: obj, **root.needs}
     own_module = getattr(obj, "__module__", None)
@@ -89,13 +86,14 @@ def bundle_of(obj: Any, carried_modules: Collection[str], *, with_classes: bool 
             helpers[own_name] = pending.pop()[0]  # after what it needs, which its decorators and defaults may use
         elif name not in tried:
             tried.add(name)
-            helper = _helper(scope[name], carried_modules if isinstance(scope[name], type) else homes, with_classes)
+            own_homes = carried_modules if isinstance(scope[name], type) else homes
+            helper = _helper(scope[name], own_homes, with_classes, for_writing)
             if helper and helper.name in (name, None) and all(scope.get(n, v) is v for n, v in helper.needs.items()):
                 scope.update(helper.needs)
                 pending.append((helper, name, iter(helper.needs)))
     definitions = list(helpers.values())
     del helpers[""]
-    return Bundle(
+    bundle = Bundle(
         name=root.name,
         text=root.text,
         helpers=[helper.text if helper.name else f"{name} = {helper.text}\n" for name, helper in helpers.items()],
@@ -104,8 +102,9 @@ def bundle_of(obj: Any, carried_modules: Collection[str], *, with_classes: bool 
         unresolved=sorted({name for definition in definitions for name in definition.unresolved}),
         attributes=root.attributes,
         carried_modules=frozenset(carried_modules),
-        classes=tuple((name, scope[name]) for name in helpers if isinstance(scope[name], type)),
     )
+    classes = {name: scope[name] for name in helpers if isinstance(scope[name], type)}
+    return _BundleWithClasses(**vars(bundle), classes=classes) if classes else bundle
 
 
 def _leaving_lists_alone(definition: Definition, cls: type, carried_modules: Collection[str]) -> Definition:
@@ -131,14 +130,14 @@ def overloads_of(function: Any) -> list[tuple[type, Any]]:
     return [(cls, overload) for cls, overload in (registry or {}).items() if cls is not object]
 
 
-def _helper(value: Any, homes: Collection[str], with_classes: bool) -> Definition | None:
+def _helper(value: Any, homes: Collection[str], with_classes: bool, for_writing: bool) -> Definition | None:
     is_function = isinstance(value, types.FunctionType) or "__wrapped__" in getattr(value, "__dict__", ())
     if not (with_classes if isinstance(value, type) else is_function):
         return None
     if overloads_of(value) or ((path := import_path(value) or public_path(value)) and path[0] not in homes):
         return None
     try:
-        definition = definition_of(value)
+        definition = definition_of(value, for_writing=for_writing)
     except SourceError:  # then it is written like any other value, or the error names the way to it
         return None
     return None if definition.attributes else definition
@@ -180,7 +179,8 @@ def bundle_form(
         is_plain = (package := module.partition(".")[0], "", package) in imports
         lines.append(f"import {module}" if is_plain else f'__import__("{module}")')
     definitions = [*bundle.helpers, bundle.text] if bundle.name else bundle.helpers
-    results = [bundle.name or bundle.text, *(name for name, _ in bundle.classes)]
+    classes = bundle.classes if isinstance(bundle, _BundleWithClasses) else {}
+    results = [bundle.name or bundle.text, *classes]
     ending = f"return {', '.join(results)}\n"
     if portable:
         definitions = [SHARE_NAMES + "\n" + text if _HAS_FIELDS.search(text) else text for text in definitions]
@@ -193,8 +193,8 @@ def bundle_form(
         [*(module for module, _, _ in imports), *bundle.inner_imports()],
         portable=portable,
     )
-    if bundle.classes:  # each is written once, wherever else it is used
-        for position, (_, cls) in enumerate(bundle.classes, 1):
+    if classes:  # each is written once, wherever else it is used
+        for position, cls in enumerate(classes.values(), 1):
             named_forms(context).setdefault(id(cls), Constructor(operator.getitem, start, position))
         start = Constructor(operator.getitem, start, 0)
     start.hint = bundle.name

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import importlib
 import inspect
 from collections.abc import Mapping
@@ -11,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 from attrs import define
 
 from i6_serialization.delayed.binding import HAS_SISYPHUS
+from i6_serialization.delayed.by_value import values_of_definitions
 from i6_serialization.emit.bundles import Bundle, bundle_form, bundle_of, hidden_built_ins, named_forms, overloads_of
 from i6_serialization.emit.forms import Constructor, Context, Lazy, is_identifier
 from i6_serialization.emit.text.namespace import Namespace
@@ -55,31 +57,49 @@ class CodeFromFunction(Composable, SerializerObject, _Theirs):
         self.func = func
         self.hash_full_python_code = hash_full_python_code
         # Read now: the file may be edited before a job writes the config.
-        self._bundle = self._read()
+        self._bundle = self._read(for_writing=False)
+        written = self._read(for_writing=True)
+        if (written.text, written.helpers) != (self._bundle.text, self._bundle.helpers):
+            self._written = written
         try:
             self._func_code = inspect.getsource(func)
         except (OSError, TypeError):  # a class in a notebook, say
             self._func_code = self._bundle.text
 
-    def _read(self) -> Bundle:
+    @functools.cached_property  # and so no part of the content hash
+    def _written(self) -> Bundle:
+        """The bundle without what must not run in a config. Lock files and the content hash follow the whole one."""
+        return self._bundle
+
+    def _read(self, *, for_writing: bool) -> Bundle:
         module = getattr(self.func, "__module__", None)
         # A recipe's module is not imported in training: it needs Sisyphus, and builds the graph.
         carried = [module] if module and (path_of_original(self.func) or not is_installed(module)) else []
         try:
-            return bundle_of(getattr(self.func, "__func__", self.func), carried)
+            return bundle_of(getattr(self.func, "__func__", self.func), carried, for_writing=for_writing)
         except SourceError as error:
             raise SourceError(f"CodeFromFunction({self.name!r}): {error}") from None
 
-    def _current_bundle(self) -> Bundle:
+    def _current_bundle(self, *, for_writing: bool = True) -> Bundle:
         """The recipe may define a helper further down than the place where it made this object."""
         module_names = getattr(inspect.unwrap(self.func), "__globals__", {})
-        return self._read() if any(name in module_names for name in self._bundle.unresolved) else self._bundle
+        if any(name in module_names for name in self._bundle.unresolved):
+            return self._read(for_writing=for_writing)
+        return self._written if for_writing else self._bundle
 
     def _carried_code(self) -> tuple[list[Any], str | None]:
         """Return what a pickled job must keep as it is now: these values, and what they use of this module."""
         bundle = self._current_bundle()
-        values = [getattr(self.func, "__func__", self.func), bundle.needs, bundle.attributes]
+        values = [getattr(self.func, "__func__", self.func), self._bundle.needs, bundle.needs, bundle.attributes]
         return values, next(iter(bundle.carried_modules), None)
+
+    def __deepcopy__(self, memo: dict[Any, Any]) -> CodeFromFunction:
+        """Copy the needs, except those that functions and classes among them use, as these are not copied."""
+        bundle = self._written
+        for module in bundle.carried_modules:
+            for value in values_of_definitions([bundle.needs, bundle.attributes], module):
+                memo.setdefault(id(value), value)
+        return super().__deepcopy__(memo)
 
     def __python_form__(self) -> Lazy:
         factory_name = f"{self.name}_{short_hash(self._func_code)}"
@@ -113,6 +133,6 @@ class CodeFromFunction(Composable, SerializerObject, _Theirs):
     _part_labels = {0: ".name", 1: ".func"}  # noqa: RUF012
 
     def _unhashed_parts(self) -> Mapping[str, Any]:
-        bundle = self._current_bundle()
+        bundle = self._current_bundle(for_writing=False)
         code = bundle.helpers if self.hash_full_python_code else [*bundle.helpers, bundle.text]
         return {"code": "\n".join(code), "needs": bundle.needs}

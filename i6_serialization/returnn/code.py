@@ -79,7 +79,10 @@ def _is_pasted(part: Any) -> bool:
 def _pasted(definition: Any, where: str, known: PastedTexts) -> str:
     from i6_serialization.returnn.pasted import pasted_text  # reading source is slow to import
 
-    return next((text for each, text in known if each is definition), None) or pasted_text(definition, where)
+    try:
+        return next((text for each, text in known if each is definition), None) or pasted_text(definition)
+    except SourceError as error:
+        raise SourceError(f"{where}: {error}") from None
 
 
 def code_pieces(code: Any, where: str, destination: Destination, known: PastedTexts = ()) -> list[Piece]:

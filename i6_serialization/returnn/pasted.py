@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import builtins
+import functools
 import inspect
 import re
 import sys
@@ -11,7 +12,6 @@ from collections.abc import Iterator
 from typing import Any
 
 from i6_serialization.emit.workers import SHARE_NAMES, needs_portable
-from i6_serialization.errors import SourceError
 from i6_serialization.source.definition import dedent, definition_of, indent
 from i6_serialization.source.homes import look_up
 
@@ -19,9 +19,10 @@ from i6_serialization.source.homes import look_up
 _FIELD_MARKER = re.compile(r"(\w+\.)?(ClassVar|InitVar|KW_ONLY)\b")
 
 
-def pasted_text(definition: Any, where: str) -> str:
+@functools.lru_cache(maxsize=256)  # a graph pastes the same few into thousands of configs
+def pasted_text(definition: Any) -> str:
     """Return the source as upstream pastes it, unless RETURNN could not load that, or send it to its workers."""
-    source = _source(definition, where)
+    source = _source(definition)
     if not needs_portable(definition):
         return source
     node: Any = ast.parse(source).body[0]
@@ -36,17 +37,14 @@ def pasted_text(definition: Any, where: str) -> str:
 
 def stays_out_of_workers(definition: Any) -> bool:
     """Tell whether a definition is pasted as it is, although RETURNN cannot send it like that."""
-    return needs_portable(definition) and _must_stay_at_the_top(ast.parse(_source(definition, "")).body[0], definition)
+    return needs_portable(definition) and _must_stay_at_the_top(ast.parse(_source(definition)).body[0], definition)
 
 
-def _source(definition: Any, where: str) -> str:
+def _source(definition: Any) -> str:
     try:
         return dedent(inspect.getsource(definition))
     except (OSError, TypeError):  # a local function that was pickled to a worker has only the source that came with it
-        try:
-            return definition_of(definition).text
-        except SourceError as error:
-            raise SourceError(f"{where}: {error}") from None
+        return definition_of(definition).text
 
 
 def _must_stay_at_the_top(node: ast.stmt, definition: Any) -> bool:

@@ -21,7 +21,7 @@ def is_method_kind(decorator: ast.expr) -> bool:
     return getattr(decorator, "id", getattr(decorator, "attr", None)) in _METHOD_KINDS
 
 
-def decorators_give(chain: list[Any], variables: Variables) -> bool:
+def decorators_give(chain: list[Any], variables: Variables, *, for_writing: bool) -> bool:
     """Tell whether the decorators of the last of ``chain`` made the first, and would make it again.
 
     They are not run to find out, since they may register the function somewhere.
@@ -30,7 +30,7 @@ def decorators_give(chain: list[Any], variables: Variables) -> bool:
     decorators = [decorator for decorator in getattr(node, "decorator_list", ()) if not is_method_kind(decorator)]
     if not decorators or not all(_is_repeatable(decorator, variables) for decorator in decorators):
         return False
-    if any(fills_data(decorator, variables, chain) for decorator in decorators):
+    if for_writing and any(fills_data(decorator, variables, chain) for decorator in decorators):
         return False
     wrappers = len(chain) - 1
     scope = variables.scopes.around[node]

@@ -34,8 +34,11 @@ class Definition:
     attributes: dict[str, Any]  # to be set afterwards
 
 
-def definition_of(obj: Any) -> Definition:
+def definition_of(obj: Any, *, for_writing: bool = False) -> Definition:
     """Return the source of a function, lambda, class or decorated function, with what it takes from around it.
+
+    ``for_writing`` leaves out what must not run in a config: decorators that would fill a registry once more, and
+    imports that only annotations need.
 
     >>> def scaler(factor):
     ...     return lambda x: factor * x
@@ -44,7 +47,7 @@ def definition_of(obj: Any) -> Definition:
     ('lambda x: factor * x', {'factor': 3})
     """
     if isinstance(obj, type):
-        return _class_definition(obj)
+        return _class_definition(obj, for_writing)
     chain = wrapping_chain(obj)
     if len(chain) > 1 and isinstance(func := chain[-1], FunctionType) and not inspect.ismethod(obj):
         try:
@@ -52,11 +55,12 @@ def definition_of(obj: Any) -> Definition:
         except SourceError:
             pass  # a need of the wrapper, which may be importable
         else:
-            if decorators_give(chain, variables):
-                return _function_definition(obj, func, variables, decorated=True)
+            if decorators_give(chain, variables, for_writing=for_writing):
+                return _function_definition(obj, func, variables, for_writing, decorated=True)
     if isinstance(obj, FunctionType):
         variables = Variables(locate(obj), obj.__globals__, [obj])
-        return _function_definition(obj, obj, variables, decorated=decorators_give([obj], variables))
+        decorated = decorators_give([obj], variables, for_writing=for_writing)
+        return _function_definition(obj, obj, variables, for_writing, decorated=decorated)
     if isinstance(obj, functools._lru_cache_wrapper):
         options = ", ".join(f"{key}={value}" for key, value in obj.cache_parameters().items())
         needs = {"lru_cache": functools.lru_cache, "function": obj.__wrapped__}
@@ -67,8 +71,10 @@ def definition_of(obj: Any) -> Definition:
     )
 
 
-def _function_definition(obj: Any, func: FunctionType, variables: Variables, *, decorated: bool) -> Definition:
-    draft = Draft(obj, variables)
+def _function_definition(
+    obj: Any, func: FunctionType, variables: Variables, for_writing: bool, *, decorated: bool
+) -> Definition:
+    draft = Draft(obj, variables, for_writing=for_writing)
     node: Any = variables.site.node
     for index, decorator in enumerate(getattr(node, "decorator_list", ())):
         if not decorated or is_method_kind(decorator):
@@ -88,9 +94,9 @@ def _function_definition(obj: Any, func: FunctionType, variables: Variables, *, 
     return _finish(draft)
 
 
-def _class_definition(cls: type) -> Definition:
+def _class_definition(cls: type, for_writing: bool) -> Definition:
     site, namespace = locate_class(cls)
-    draft = Draft(cls, Variables(site, namespace, methods_of(cls)))
+    draft = Draft(cls, Variables(site, namespace, methods_of(cls)), for_writing=for_writing)
     node: Any = site.node
     settle_class(draft, node, cls)
     return _finish(draft)

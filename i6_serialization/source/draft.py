@@ -20,8 +20,9 @@ from i6_serialization.source.variables import Absent, Variables, global_value
 class Draft:
     """Collects edits; `finish` then gives every remaining free name its value."""
 
-    def __init__(self, obj: Any, variables: Variables) -> None:
+    def __init__(self, obj: Any, variables: Variables, *, for_writing: bool) -> None:
         self.obj = obj
+        self.for_writing = for_writing
         self.variables = variables
         self.site = variables.site
         self.file = self.site.file

@@ -97,7 +97,8 @@ def settle_class(draft: Draft, node: ast.ClassDef, cls: type) -> None:
 
 def _settle_later_changes(draft: Draft, node: ast.ClassDef, cls: type) -> None:
     """Note the members that were added or replaced after the class body ran."""
-    registering = [index for index, each in enumerate(node.decorator_list) if fills_data(each, draft.variables)]
+    decorators = enumerate(node.decorator_list if draft.for_writing else ())
+    registering = [index for index, each in decorators if fills_data(each, draft.variables)]
     for index in registering:
         draft.drop_decorator(index)
     bindings = draft.file.scopes.inside[node].bindings
@@ -208,6 +209,8 @@ def _can_stay(draft: Draft, annotation: ast.expr) -> bool:
 
 def _is_idle_import(draft: Draft, annotation: ast.expr, owner: ast.AST) -> bool:
     """Tell whether an annotation that nothing reads names a package, which training may lack."""
+    if not draft.for_writing:
+        return False
     variables = draft.variables
     readers = [*getattr(owner, "decorator_list", ()), *getattr(owner, "bases", ())]
     if any(_package_of(variables.value_of(name)) for reader in readers for name in variables.names_in(reader)):
