@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
@@ -34,26 +35,41 @@ def compare(old_key: str, old: Mapping[str, Definition], new_key: str, new: Mapp
         imports = [new[key] for key in new[new_key].members] if new_key else []
         return Findings([], [each.name for each in imports if not each.file and any(map(key_in, each.uses))])
     walk = _Walk(old, new)
-    seen, pending = set(), [(old_key, new_key)]
-    while pending:
-        pair = pending.pop()
-        if pair[0] != pair[1] and pair not in seen:
-            seen.add(pair)
-            pending += walk.step(*pair)
+    walk.run(old_key, new_key)
     # Statements come and go with their module, which one side may have been unable to read.
     edits = walk.edits if walk.not_compared else walk.edits + walk.effects
     return Findings(sorted(set(edits)), sorted(walk.not_compared))
 
 
 class _Walk:
-    def __init__(self, old: Mapping[str, Definition], new: Mapping[str, Definition]) -> None:
+    def __init__(self, old: Mapping[str, Definition], new: Mapping[str, Definition], *, is_probe: bool = False) -> None:
         self._old, self._new = old, new
+        self._is_probe = is_probe  # which only asks whether there is any edit
+        self._are_alike: dict[tuple[str, str], bool] = {}
         self.edits: list[Edit] = []
         self.effects: list[Edit] = []
         self.not_compared: set[str] = set()
-        self._alias_digest = getattr(summary_of_text("name = other", "name"), "digest", None)
 
-    def step(self, old_key: str, new_key: str) -> list[tuple[str, str]]:
+    def run(self, old_key: str, new_key: str) -> None:
+        seen, pending = set(), [(old_key, new_key)]
+        while pending and not (self._is_probe and self.edits):
+            pair = pending.pop()
+            if pair[0] != pair[1] and pair not in seen:
+                seen.add(pair)
+                pending += self._step(*pair)
+
+    def _is_swap(self, pair: tuple[str, str]) -> bool:
+        """Tell whether another definition is used in place of the old one, rather than the same by a new name."""
+        before, after = self._old.get(pair[0]), self._new[pair[1]]
+        if self._is_probe or before is None or _words(before.name)[-1] == _words(after.name)[-1]:
+            return False
+        if pair not in self._are_alike:
+            probe = _Walk(self._old, self._new, is_probe=True)
+            probe.run(*pair)
+            self._are_alike[pair] = not probe.edits
+        return not self._are_alike[pair]
+
+    def _step(self, old_key: str, new_key: str) -> list[tuple[str, str]]:
         """Compare two definitions themselves, and return the pairs to go on with."""
         before, after = self._old.get(old_key), self._new[new_key]
         if before is None:  # a merge has dropped it, and only its key tells that something differs
@@ -66,6 +82,10 @@ class _Walk:
         old_used, new_used = ([key for key in map(key_in, each.uses) if key] for each in (before, after))
         if before.digest == after.digest and _outline(before) == _outline(after):
             pairs = list(zip(old_used, new_used, strict=True))
+            if swaps := list(filter(self._is_swap, pairs)):
+                names = f"{self._old[swaps[0][0]].name} -> {self._new[swaps[0][1]].name}"
+                self.edits.append(Edit(after.name, after.file, f"has changed: {names}", new_key))
+                pairs = [pair for pair in pairs if pair not in swaps] + self._by_name(*zip(*swaps, strict=True))
         else:
             pairs = self._by_name(old_used, new_used)
             if before.digest == after.digest and (lost := self._followed_once(before, after)):
@@ -76,7 +96,7 @@ class _Walk:
 
     def _origin(self, definition: Definition) -> str:
         """Return the key of ``Net`` for ``Model = Net``."""
-        is_alias = definition.digest == self._alias_digest and len(definition.uses) == 1
+        is_alias = definition.digest == _alias_digest() and len(definition.uses) == 1
         return key_in(definition.uses[0]) if is_alias and _outline(definition) == [""] else ""
 
     def _followed_once(self, before: Definition, after: Definition) -> set[str]:
@@ -124,6 +144,12 @@ class _Walk:
                     pairs.append((key, alike.pop()))
                     del old_words[key], new_words[pairs[-1][1]]
         return pairs
+
+
+@functools.cache
+def _alias_digest() -> str:
+    summary = summary_of_text("name = other", "name")
+    return summary.digest if summary else ""
 
 
 def _words(name: str) -> tuple[str, ...]:

@@ -46,6 +46,8 @@ def edited(tmp_path):
         ("    def reset", "    def train(self): return 0\n    def reset", "base.Base.train was added"),
         ("    def reset(self):\n        return 41", "    pass", "base.Base.reset was removed"),
         ("x * SCALE", "x ** SCALE", "ops.double has changed"),
+        ("functions.shift", "functions.spare", "nets.Model.forward has changed: lab.ops.shift -> lab.ops.spare"),
+        ("Model(Base)", "Model(Unrelated)", "nets.Model has changed: lab.base.Base -> lab.unrelated.Unrelated"),
         ("51", "0", "ops.shift has changed"),
         ("52", "0", "ops.clip has changed"),
         ("53", "0", "layers.Dense has changed"),

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
@@ -12,6 +13,8 @@ from i6_serialization.analysis.snapshot import SEQUENCES, SETS, Edge, Node, Role
 from i6_serialization.watch.syntax import is_same_code
 
 _MOST_REPEATS = 1_000
+_CODE_STEP = re.compile(r"\.(?:code|content|_func_code|source\[.*)")
+_DEFINITION = re.compile(r"(?:@|class |def |async def ).*\n")
 
 
 class _Difference(NamedTuple):
@@ -59,8 +62,6 @@ class Comparison:
         """Return what differs one level down. Unless the hashes are equal, some of it has the given role."""
         if role is Role.HASHED and old.hash == new.hash:
             role = Role.UNHASHED
-        if role is Role.WATCHED and _is_code(old) and _is_code(new) and is_same_code(old.value, new.value):
-            role = Role.UNHASHED
         whole = _Difference("", role, old, new, is_final=True)
         if old.kind == new.kind == "job" and old.label in self._old_jobs and new.label in self._new_jobs:
             first, second = self._old_jobs[old.label], self._new_jobs[new.label]
@@ -82,9 +83,11 @@ class Comparison:
         return found
 
 
-def _is_code(node: Node) -> bool:
-    """Tell a text that may have comments from a value that happens to be a string."""
-    return node.kind == "literal" and node.label[0] in "'\"" and ("\n" in node.value or " #" in node.value)
+def _is_code(edge: Edge) -> bool:
+    """Tell the text of pasted or carried code from a value that happens to be a string."""
+    if edge.node.kind != "literal" or edge.node.label[0] not in "'\"":
+        return False
+    return bool(_CODE_STEP.fullmatch(edge.step) or _DEFINITION.match(edge.node.value))
 
 
 def _moves_hash(difference: _Difference) -> bool:
@@ -122,6 +125,8 @@ def _of_edges(old: Edge | None, new: Edge | None, outer: Role) -> Iterator[_Diff
         remark = "now hashed" if new.role is Role.HASHED else "no longer hashed"
         yield _Difference(new.step, role, before, after, True, remark)
     elif not (old and new) or old.node.key != new.node.key:
+        if role is Role.WATCHED and old and new and _is_code(old) and _is_code(new):
+            role = Role.UNHASHED if is_same_code(old.node.value, new.node.value) else role
         yield _Difference(edges[-1].step, role, before, after)
 
 

@@ -13,7 +13,7 @@ from i6_serialization.analysis.comparison.report import Report
 from i6_serialization.analysis.lock.reader import read_lock
 from i6_serialization.analysis.lock_errors import HashChangedError, SameHashWarning
 from i6_serialization.analysis.parts.capture import Capture
-from i6_serialization.analysis.parts.jobs import is_graph
+from i6_serialization.analysis.parts.job_graph import is_graph
 from i6_serialization.errors import ArgumentError
 from i6_serialization.sweep.generator import Generator
 from i6_serialization.sweep.naming import named_results

@@ -11,7 +11,8 @@ from typing import Any, NamedTuple
 from i6_serialization.analysis.parts.beside_hash import with_held_configs, with_order
 from i6_serialization.analysis.parts.imported import Folder, Need, NeedsFinder
 from i6_serialization.analysis.parts.inspector import Inspector
-from i6_serialization.analysis.parts.jobs import graph_jobs, job_level
+from i6_serialization.analysis.parts.job_graph import graph_jobs
+from i6_serialization.analysis.parts.jobs import job_level
 from i6_serialization.analysis.parts.steps import Level, Part, users_value
 from i6_serialization.analysis.snapshot import SEQUENCES, Edge, Entry, Node, Role, Snapshot, escaped
 from i6_serialization.errors import LimitError

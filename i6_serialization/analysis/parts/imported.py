@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from i6_serialization.analysis.parts.beside_hash import is_returnn_config
 from i6_serialization.errors import SerializationError
-from i6_serialization.watch.syntax import imports_in_text
+from i6_serialization.watch.syntax import imports_in_text, summary_of_text
 from i6_serialization.watch.watcher import Imported
 
 _PACKAGES = ("i6_serialization.", "i6_core.", "i6_experiments.")
@@ -45,6 +45,7 @@ class NeedsFinder:
             pasted = [code for _, code in leaves([value.python_prolog, value.python_epilog])]
         elif "CodeFromFunction" in family:
             pasted = [getattr(value, "func", None)]
+            of_parts = [*of_parts, *_module_attributes(value)]
         if not pasted:
             return (*of_parts, *self._own_needs(value, family))
         # A pasted function is watched as text, and uses the config's names rather than its module's.
@@ -71,6 +72,17 @@ class NeedsFinder:
             references = imports_in_text(text) if "import " in text else ()
             self._imports[text] = [Imported(module, ".".join(names), is_value=True) for module, names in references]
         return self._imports[text]
+
+
+def _module_attributes(function: Any) -> list[Need]:
+    """Return what a `CodeFromFunction` takes from the modules that it needs, as in ``ops.gelu(x)``."""
+    if not hasattr(type(function), "_current_bundle"):  # upstream's brings no modules along
+        return []
+    bundle = function._current_bundle()
+    modules = {name: each.__name__ for name, each in bundle.needs.items() if isinstance(each, types.ModuleType)}
+    summary = summary_of_text("\n".join([*bundle.helpers, bundle.text])) if modules else None
+    used = (names for module, names in summary.references if not module and names[0] in modules) if summary else ()
+    return [Imported(modules[name], ".".join(attributes), is_value=True) for name, *attributes in used]
 
 
 def _definition_behind(value: Any) -> list[Need]:
