@@ -74,7 +74,7 @@ class View(HashedAs):
         cls = type(value)
         if cls in CONTAINERS:
             return viewer.one_level(value)
-        if cls is types.FunctionType or issubclass(cls, type):
+        if isinstance(value, types.FunctionType) or issubclass(cls, type):
             return Tagged("import", viewer.name(value))
         if cls is View:  # a record's own, which must follow this viewer's root and share its memo
             return viewer.view(value.value)

@@ -26,6 +26,12 @@ MAX_DEPTH = 100_000
 _CLOSED = (type, enum.Enum, types.ModuleType, types.FrameType, types.GeneratorType, types.CodeType)
 _END_OF_OBJECT = object()
 
+# How far the search must look into the instances of a class. No enum, whose members are slow to get.
+_NOTHING = "not at all"
+_ITS_DICT = "at the values of the `__dict__`, unless hooks are among them"
+_ATTRIBUTES = "at what `_attributes` finds"
+_MORE = "also at what only `contents` finds"
+
 
 def is_path(obj: Any) -> bool:
     """Tell whether ``obj`` is a `Path` or `Variable`, by the mark that Sisyphus looks for."""
@@ -59,7 +65,7 @@ def contents(value: Any) -> Steps:
         return [(f"[{index}]", element) for index, element in enumerate(value)]
     if cls is set or cls is frozenset:
         return [("{...}", element) for element in value]
-    if cls is types.FunctionType or issubclass(cls, type):
+    if isinstance(value, types.FunctionType) or issubclass(cls, type):
         return _needs(value)
     found: Steps = []
     with contextlib.suppress(Exception):  # hashing it will say so, and name the place
@@ -78,7 +84,7 @@ def _steps(state: Any) -> Steps:
 
 def _needs(definition: Any) -> Steps:
     """Return the values that are written with a function or class which has to go by its source."""
-    if import_path(definition) or is_installed(definition.__module__ or "__main__"):
+    if import_path(definition) or is_installed(str(definition.__module__ or "__main__")):
         return []
     from i6_serialization.source.definition import definition_of  # slow to import
 
@@ -112,6 +118,9 @@ def objects_within(root: Any, *, with_keys: bool = True, by_attributes: bool = F
             pending += obj
         else:
             yield obj
+            holding = _holding(cls)
+            if holding is _NOTHING:
+                continue
             depth += 1
             if depth > MAX_DEPTH:  # a state may be made of new objects without end
                 raise LimitError(f"a {cls.__qualname__} is nested more than {MAX_DEPTH:,} levels deep; flatten it.")
@@ -119,35 +128,30 @@ def objects_within(root: Any, *, with_keys: bool = True, by_attributes: bool = F
             if not with_keys and hasattr(cls, KEY_IS_NO_INPUT):
                 pending.append(obj.value)
                 continue
-            holding = _holding(cls)
-            if holding is _Holding.ITS_DICT and type(obj.__dict__) is dict and STATE_HOOKS.isdisjoint(obj.__dict__):
+            if holding is _ITS_DICT and type(obj.__dict__) is dict and STATE_HOOKS.isdisjoint(obj.__dict__):
                 pending += obj.__dict__.values()
             else:
                 pending += _attributes(obj)  # Sisyphus's own view, so that no input is lost
             if by_attributes:
                 continue
-            if holding is _Holding.MORE or is_registered(cls):
+            if holding is _MORE or is_registered(cls):
                 pending += [value for _, value in contents(obj)]
-            if not with_keys and holding is not _Holding.ATTRIBUTES:  # reading a class's source is slow
+            if not with_keys and holding is not _ATTRIBUTES:  # reading a class's source is slow
                 pending.append(cls)
             elif not with_keys and issubclass(cls, type):
                 pending += [value for _, value in _needs(obj)]
 
 
-class _Holding(enum.Enum):
-    ITS_DICT = "the values of the `__dict__`, unless hooks are among them"
-    ATTRIBUTES = "what `_attributes` finds"
-    MORE = "also what only `contents` finds"
-
-
 @functools.lru_cache(maxsize=1024)
-def _holding(cls: type) -> _Holding:
+def _holding(cls: type) -> str:
     """Tell how far the search must look into instances of ``cls``."""
-    is_machinery = any(hasattr(cls, mark) for mark in ("_sis_path", "_sis_id", HOLDS_ANY_VALUE))
+    if getattr(cls, "_sis_path", None) is True:
+        return _NOTHING
+    is_machinery = hasattr(cls, "_sis_id") or hasattr(cls, HOLDS_ANY_VALUE)
     if is_machinery or issubclass(cls, (*_CLOSED, types.FunctionType)) or kind_of(cls).contents is no_contents:
-        return _Holding.ATTRIBUTES
+        return _ATTRIBUTES
     is_special = issubclass(cls, collections.deque) or hasattr(cls, "__self__") or hasattr(cls, "__array__")
-    return _Holding.MORE if is_special or kind_of(cls).state or not pickles_as_its_dict(cls) else _Holding.ITS_DICT
+    return _MORE if is_special or kind_of(cls).state or not pickles_as_its_dict(cls) else _ITS_DICT
 
 
 def _attributes(obj: Any) -> list[Any]:
