@@ -9,6 +9,7 @@ from types import CellType, CodeType, FunctionType
 from typing import Any
 
 from i6_serialization.hashing.content.libraries import is_library, is_library_class
+from i6_serialization.source.annotations import lenient_signature
 from i6_serialization.source.forwarding import forwards_arguments
 from i6_serialization.source.locate import wrapping_chain
 
@@ -18,7 +19,7 @@ _ANY_ARGUMENTS = inspect.signature(lambda *args, **kwargs: None)
 def signature_of(func: Callable[..., Any]) -> inspect.Signature:
     """Return the signature, or one that takes anything for a callable that does not tell."""
     try:
-        return inspect.signature(func)
+        return lenient_signature(func)
     except ValueError:
         return _ANY_ARGUMENTS
 

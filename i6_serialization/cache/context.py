@@ -9,6 +9,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from i6_serialization.cache.binding import bind
+from i6_serialization.source.annotations import lenient_signature
 
 
 class FuncCallContext:
@@ -74,4 +75,4 @@ class BoundCall:
 
     @property
     def __signature__(self) -> inspect.Signature:
-        return inspect.signature(types.MethodType(self.__func__, self.__self__))
+        return lenient_signature(types.MethodType(self.__func__, self.__self__))

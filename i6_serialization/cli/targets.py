@@ -16,6 +16,7 @@ from i6_serialization.cli.spelling import SPELLINGS, Spelling
 from i6_serialization.cli.terminal import note, with_progress
 from i6_serialization.errors import SerializationError, TargetError
 from i6_serialization.hashing.encode import short_hash
+from i6_serialization.source.annotations import lenient_signature
 from i6_serialization.source.homes import has_module
 from i6_serialization.sweep.generator import Generator
 from i6_serialization.sweep.naming import named_results
@@ -98,7 +99,7 @@ def load_target(spelling: Spelling) -> Target:
 
 def _refuse_arguments(function: Any, name: str, arguments: tuple[Any, ...] = ()) -> None:
     try:
-        inspect.signature(function).bind(*arguments)
+        lenient_signature(function).bind(*arguments)
     except TypeError as error:
         if arguments:
             raise TargetError(f"{name} does not take the arguments {arguments} ({error}); correct them.") from None

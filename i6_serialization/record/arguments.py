@@ -10,6 +10,7 @@ from inspect import Parameter
 from typing import Any
 
 from i6_serialization.errors import ArgumentError
+from i6_serialization.source.annotations import lenient_signature
 from i6_serialization.values.markers import unwrapped
 
 _BY_POSITION = (Parameter.POSITIONAL_ONLY, Parameter.VAR_POSITIONAL)
@@ -53,7 +54,7 @@ def constructor_signature(cls: Any) -> inspect.Signature:
 @functools.lru_cache(maxsize=1024)
 def _signature_without_first(function: Callable[..., Any]) -> inspect.Signature:
     try:
-        signature = inspect.signature(function)
+        signature = lenient_signature(function)
     except ValueError:  # written in C
         return _ANY_CALL
     parameters = list(signature.parameters.values())

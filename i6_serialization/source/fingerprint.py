@@ -18,7 +18,7 @@ from typing import Any, Literal, NamedTuple
 from i6_serialization.source.locate import Site, codes_within, locate
 from i6_serialization.source.scopes import Scope, attribute_chain, bound_name, parameters_of, walk
 
-_IGNORED_FIELDS = frozenset({"annotation", "kind", "returns", "simple", "type_comment", "type_params"})
+_IGNORED_FIELDS = frozenset({"annotation", "is_lazy", "kind", "returns", "simple", "type_comment", "type_params"})
 _SEES_LOCAL_NAMES = frozenset({"dir", "eval", "exec", "locals", "vars"})
 _ADDING_METHODS = frozenset({"add", "append", "extend", "update"})
 

@@ -13,6 +13,7 @@ import typing
 from types import FunctionType, MemberDescriptorType, ModuleType
 from typing import Any
 
+from i6_serialization.source.annotations import own_annotations
 from i6_serialization.source.classes import functions_behind
 from i6_serialization.source.decorators import fills_data
 from i6_serialization.source.draft import Draft
@@ -128,7 +129,7 @@ def _is_replaced(member: Any, method: ast.FunctionDef) -> bool:
 def _settle_attribute(draft: Draft, statement: ast.Assign | ast.AnnAssign, name: str, cls: type) -> None:
     variables, expression = draft.variables, statement.value
     if isinstance(statement, ast.AnnAssign) and not draft.site.postpones_annotations:
-        annotation = vars(cls).get("__annotations__", {}).get(name, "")
+        annotation = own_annotations(cls).get(name, "")
         if variables.is_lost(statement.annotation) and not isinstance(annotation, str):
             draft.bind(statement.annotation, f"{name}_type", annotation)
     if expression is None:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 import builtins
 import enum
+import types
 from collections.abc import Iterable
 from types import FunctionType
 from typing import Any
@@ -12,6 +13,9 @@ from typing import Any
 from i6_serialization.source.locate import Site
 from i6_serialization.source.parsed import quiet_compiler
 from i6_serialization.source.scopes import walk
+
+#: What the globals hold for a ``lazy import`` until its first use. There is none before Python 3.15.
+LAZY_IMPORT: type | None = getattr(types, "LazyImportType", None)
 
 _PURE_BUILTINS = frozenset(
     {"bool", "bytes", "complex", "dict", "float", "frozenset", "int", "len", "list", "range", "set", "str", "tuple"}
@@ -41,8 +45,18 @@ def closure_of(func: FunctionType) -> dict[str, Any]:
 def global_value(namespace: dict[str, Any], name: str) -> Any:
     """Return the global ``name``, or why there is none."""
     if name in namespace:
-        return namespace[name]
+        return _imported(namespace[name])
     return Absent.BUILTIN if hasattr(builtins, name) or name == "__builtins__" else Absent.UNDEFINED
+
+
+def _imported(value: Any) -> Any:
+    """Carry out a ``lazy import``, as using the name would."""
+    if type(value) is not LAZY_IMPORT:
+        return value
+    try:
+        return value.resolve()
+    except Exception:  # the function may never get there, or may expect the failure
+        return Absent.UNDEFINED
 
 
 class Variables:

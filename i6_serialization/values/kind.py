@@ -11,8 +11,9 @@ import copy
 import enum
 import functools
 import sys
+import types
 from collections.abc import Callable, Collection, Iterator
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Optional
 
 from i6_serialization.source.homes import import_path, public_home
 from i6_serialization.values import arrays
@@ -29,6 +30,7 @@ from i6_serialization.values.sisyphus_state import members
 _BY_PUBLIC_HOME = sys.stdlib_module_names | {"numpy", "pandas", "torch"}
 # Stand-alone classes and the ones that they stand in for must hash alike.
 _INTERCHANGEABLE = ("i6_serialization.", "sisyphus.delayed_ops", "sisyphus.job_path", "i6_core.returnn.config")
+_TYPING_UNION = type(Optional[int])  # noqa: UP045
 
 Steps = list[tuple[str, Any]]
 """The values directly inside another, each with the step that leads to it, such as ``.dropout``."""
@@ -62,6 +64,8 @@ def class_path(obj: Any) -> str:
     """
     if moved := old_name(obj):
         return ".".join(moved)
+    if obj is types.UnionType or obj is _TYPING_UNION:  # one class since Python 3.14, which names it typing.Union
+        return "types.UnionType"
     module, qualname = import_path(obj) or (str(obj.__module__), obj.__qualname__)
     if module.startswith(_INTERCHANGEABLE):
         module = "i6_serialization"

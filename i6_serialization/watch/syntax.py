@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 from i6_serialization.source.parsed import quiet_compiler
 from i6_serialization.source.scopes import Scope, Scopes, attribute_chain, bound_name, parameters_of
 
-_IGNORED_FIELDS = frozenset({"kind", "returns", "simple", "type_comment", "type_params"})
+_IGNORED_FIELDS = frozenset({"is_lazy", "kind", "returns", "simple", "type_comment", "type_params"})
 _SEES_LOCAL_NAMES = frozenset({"eval", "exec", "locals", "vars"})
 
 

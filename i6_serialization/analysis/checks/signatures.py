@@ -8,6 +8,7 @@ from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
 from i6_serialization.analysis.checks.problems import Place, Problem, suggestion
+from i6_serialization.source.annotations import lenient_signature
 
 _BY_KEYWORD = (inspect.Parameter.POSITIONAL_OR_KEYWORD, inspect.Parameter.KEYWORD_ONLY)
 _VARIADIC = (inspect.Parameter.VAR_POSITIONAL, inspect.Parameter.VAR_KEYWORD)
@@ -45,10 +46,10 @@ def argument_problems(
 
 def _parameters(callee: Any) -> list[inspect.Parameter] | None:
     try:
-        own = inspect.signature(callee, follow_wrapped=False) if inspect.isfunction(callee) else None
+        own = lenient_signature(callee, follow_wrapped=False) if inspect.isfunction(callee) else None
         # A wrapper with parameters of its own may fill in, or take away, those of what it wraps.
         is_plain_wrapper = own is None or all(parameter.kind in _VARIADIC for parameter in own.parameters.values())
-        return list((inspect.signature(callee) if is_plain_wrapper or not own else own).parameters.values())
+        return list((lenient_signature(callee) if is_plain_wrapper or not own else own).parameters.values())
     except (TypeError, ValueError):  # not callable, or written in C
         return None
 

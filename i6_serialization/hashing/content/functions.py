@@ -83,7 +83,7 @@ def _module_members(namespace: dict[str, Any]) -> Node:
 
 def _namespace_node(namespace: dict[str, Any], names: list[str]) -> Node:
     labels = sorted(names)
-    return Node("own module", [namespace[label] for label in labels], IN_LIBRARY, labels)
+    return Node("own module", [global_value(namespace, label) for label in labels], IN_LIBRARY, labels)
 
 
 def _resolve(

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import dataclasses
-import inspect
 import sys
 from collections.abc import Iterator
 from typing import Any
 
+from i6_serialization.source.annotations import lenient_signature
 from i6_serialization.values.general import attribute_steps
 from i6_serialization.values.origin import is_library, module_globals
 from i6_serialization.values.reduction import ShortCall
@@ -35,7 +35,7 @@ def _arguments(config: Any) -> dict[Any, Any]:
 
 def _defaults(built: Any) -> dict[Any, Any]:
     try:
-        parameters = inspect.signature(built).parameters.values()
+        parameters = lenient_signature(built).parameters.values()
     except ValueError:  # written in C
         return {}
     defaults: dict[Any, Any] = {

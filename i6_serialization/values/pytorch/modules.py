@@ -11,6 +11,7 @@ import functools
 import sys
 from typing import Any
 
+from i6_serialization.source.annotations import lenient_signature
 from i6_serialization.values.pytorch.hooks import Hook, hooks_of, listed_hooks, numbered_hooks
 from i6_serialization.values.pytorch.parametrized import Norm, is_parametrized, norms_of, plain_class, with_norms
 from i6_serialization.values.pytorch.twins import fresh_twins
@@ -202,10 +203,9 @@ def _names_in_reset(cls: type, layer: type) -> set[str]:
 
 def _for_subclass(call: Construction, cls: type) -> Construction:
     """Give the layer's arguments the names that ``cls`` has for them, as in ``LayerNormNC(channels)``."""
-    import inspect
 
     given = call.arguments or {}
-    parameters = [p for p in inspect.signature(cls).parameters.values() if p.kind is p.POSITIONAL_OR_KEYWORD]
+    parameters = [p for p in lenient_signature(cls).parameters.values() if p.kind is p.POSITIONAL_OR_KEYWORD]
     renamed = {p.name: value for p, value in zip(parameters[: call.positional], given.values(), strict=False)}
     return Construction(renamed | dict(list(given.items())[len(renamed) :]), call.positional)
 
@@ -216,7 +216,7 @@ def _guess_arguments(module: Any, layer: type) -> Construction | None:
 
     torch = sys.modules["torch"]
     known = {**module._buffers, **_settings(module)}
-    signature = inspect.signature(torch.nn.RNNBase if isinstance(module, torch.nn.RNNBase) else layer)
+    signature = lenient_signature(torch.nn.RNNBase if isinstance(module, torch.nn.RNNBase) else layer)
     parameters = [p for p in signature.parameters.values() if p.kind in (p.POSITIONAL_OR_KEYWORD, p.KEYWORD_ONLY)]
     if isinstance(module, torch.nn.RNNBase):  # its subclasses take (*args, **kwargs), and supply the mode
         parameters = [
@@ -250,10 +250,9 @@ def _guess_arguments(module: Any, layer: type) -> Construction | None:
 
 def _with_dtype(cls: type, arguments: dict[str, Any]) -> dict[str, Any]:
     """A call without ``dtype`` stands for float32, whatever the default of this process is."""
-    import inspect
 
     torch = sys.modules["torch"]
-    takes_dtype = issubclass(cls, torch.nn.RNNBase) or "dtype" in inspect.signature(cls).parameters
+    takes_dtype = issubclass(cls, torch.nn.RNNBase) or "dtype" in lenient_signature(cls).parameters
     return {"dtype": torch.float32, **arguments} if takes_dtype else arguments
 
 
