@@ -14,7 +14,7 @@ from i6_serialization.analysis.checks.problems import Place, Problem, silencer
 from i6_serialization.analysis.checks.stale import stale_code
 from i6_serialization.analysis.checks.values import value_problems
 from i6_serialization.analysis.parts.inspector import Inspector
-from i6_serialization.analysis.parts.jobs import graph_jobs, is_graph
+from i6_serialization.analysis.parts.job_graph import graph_jobs, is_graph
 from i6_serialization.analysis.parts.steps import attribute_step
 from i6_serialization.hashing.protocol import NotHashed
 from i6_serialization.values.contents import is_job

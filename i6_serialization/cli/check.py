@@ -6,6 +6,7 @@ import argparse
 import contextlib
 import json
 import os
+import re
 import sys
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
@@ -15,7 +16,8 @@ from attrs import asdict
 from i6_serialization.analysis.check import Checker, place_of_job
 from i6_serialization.analysis.checks.problems import Place, Problem, silencer
 from i6_serialization.analysis.comparison.report import counted
-from i6_serialization.analysis.parts.jobs import is_graph
+from i6_serialization.analysis.lock import guards_suspended
+from i6_serialization.analysis.parts.job_graph import is_graph
 from i6_serialization.cli.graphs import load_targets
 from i6_serialization.cli.selection import add_job_arguments, has_jobs, selected_configs, selected_jobs
 from i6_serialization.cli.targets import Target, add_target_arguments, is_rasr_config, running_recipe
@@ -45,6 +47,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help="print JSON")
 
 
+@guards_suspended()
 def run(options: argparse.Namespace) -> int:
     """Print the problems."""
     checker = Checker(options.ignore)
@@ -106,7 +109,8 @@ def _folded(problems: list[Problem]) -> Iterator[str]:
     """One mistake in a recipe tends to reach many experiments; say it once."""
     groups: dict[tuple[str, str], list[Problem]] = {}
     for problem in problems:
-        groups.setdefault((problem.code, problem.message), []).append(problem)
+        wherever = re.sub(r", in line \d+", "", problem.message)
+        groups.setdefault((problem.code, wherever), []).append(problem)
     for first, *others in groups.values():
         yield str(first)
         yield from (f"  also at {other.path}" for other in others[:3])

@@ -9,7 +9,7 @@ import sys
 from collections.abc import Mapping
 from typing import Any
 
-from i6_serialization.analysis.parts.jobs import graph_jobs, is_graph
+from i6_serialization.analysis.parts.job_graph import graph_jobs, is_graph
 from i6_serialization.cli.modules import prepare_path
 from i6_serialization.cli.spelling import Spelling, spelling_of
 from i6_serialization.cli.targets import Target, is_config, load_target, running_recipe

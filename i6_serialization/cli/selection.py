@@ -9,7 +9,7 @@ import fnmatch
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
-from i6_serialization.analysis.parts.jobs import graph_jobs, is_graph
+from i6_serialization.analysis.parts.job_graph import graph_jobs, is_graph
 from i6_serialization.cli.targets import Target, configs_of
 from i6_serialization.errors import TargetError
 from i6_serialization.values.contents import is_job, is_path

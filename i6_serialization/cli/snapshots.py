@@ -9,7 +9,7 @@ from multiprocessing.connection import Connection
 
 from i6_serialization.analysis.lock import guards_suspended
 from i6_serialization.analysis.parts.capture import Capture
-from i6_serialization.analysis.parts.jobs import is_graph
+from i6_serialization.analysis.parts.job_graph import is_graph
 from i6_serialization.analysis.snapshot import Node, Snapshot
 from i6_serialization.cli.failures import ReportedError, report_failure
 from i6_serialization.cli.graphs import is_of_sisyphus, load_targets

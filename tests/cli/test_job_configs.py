@@ -169,6 +169,7 @@ def test_results_that_do_not_exist_get_a_placeholder(command, tmp_path):
     values = execute(texts["percent"])
     assert [values[name] for name in "abc"] == ["_not_known_yet_%", "_not_known_yet_", "_not_known_yet_"]
     assert "stands for results" in shown.stderr and "/output/size" in shown.stderr
+    assert shown.stderr.count("its task reads a variable that is not set yet") == 1
     assert not (tmp_path / "work").exists()
 
 

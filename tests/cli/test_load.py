@@ -111,7 +111,7 @@ def test_a_graph_whose_repositories_are_not_cloned(tmp_path):
     assert sorted(found) == ["broken", "forgot", "same1", "same2"] and "float('fast')" in found["broken"]
     for said in ("not cloned yet, and may have lab_models", "/absent cannot start RETURNN", "6 distinct configs"):
         assert said in result.stderr
-    assert "writes into the work folder" in result.stderr and not (tmp_path / "work").exists()
+    assert "write into the work folder" in result.stderr and not (tmp_path / "work").exists()
 
 
 class Shown:

@@ -8,6 +8,7 @@ import types
 from collections.abc import Collection, Iterator, Sequence
 from typing import Any
 
+from i6_serialization.analysis.checks.carried import carried_problems
 from i6_serialization.analysis.checks.imports import Importer, missing_package
 from i6_serialization.analysis.checks.known_classes import is_a, is_returnn_config
 from i6_serialization.analysis.checks.pasted import pasted_reprs
@@ -53,7 +54,7 @@ class CodeChecker:
         problems = list(Serializers(written, importer, script.origins if script else {}).problems())
         if any(problem.code == "duplicate-argument" for problem in problems):
             failures = [failure for failure in failures if not re.search("twice|repeated", failure.message)]
-        problems += [*failures, *name_collisions(written, options)]
+        problems += [*failures, *name_collisions(written, options), *carried_problems(written)]
         if script:
             problems += pasted_reprs(written, "\n".join([text, *stages.values()]))
             said = {problem.message for problem in problems}

@@ -94,7 +94,9 @@ class Importer:
         finally:
             sys.path[:] = [folder for folder in sys.path if folder not in added]
             new = [name for name in list(sys.modules) if name not in before] if added else []
-            from_added = {n for n in new if "." not in n and not set(import_roots(n)).isdisjoint(added)}
+            # RETURNN has lazy modules, which would import TensorFlow and more when they are looked at.
+            packages = [name for name in new if "." not in name and type(sys.modules[name]) is types.ModuleType]
+            from_added = {name for name in packages if not set(import_roots(name)).isdisjoint(added)}
             for name in new:
                 if name.partition(".")[0] in from_added:
                     del sys.modules[name]

@@ -24,6 +24,7 @@ CODES = (
     "undefined-name",
     "name-collision",
     "pasted-repr",
+    "carried-code",
     "load-fails",
     "worker-fails",
     "unhashable",

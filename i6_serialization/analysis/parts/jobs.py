@@ -1,11 +1,10 @@
-"""The arguments that make a Sisyphus job's id, and the jobs of a graph."""
+"""The arguments that make a Sisyphus job's id."""
 
 from __future__ import annotations
 
 import contextlib
 import functools
 import inspect
-import os
 from collections.abc import Iterator
 from typing import Any
 
@@ -14,12 +13,6 @@ from i6_serialization.analysis.parts.inspector import Inspector
 from i6_serialization.analysis.parts.steps import Level, Part, attribute_step, part
 from i6_serialization.analysis.snapshot import Role
 from i6_serialization.hashing.encode import shorten
-from i6_serialization.values.contents import is_job
-
-
-def is_graph(obj: Any) -> bool:
-    """Tell whether ``obj`` is a graph, such as ``tk.sis_graph``."""
-    return hasattr(type(obj), "add_target") and hasattr(type(obj), "for_all_nodes")
 
 
 def job_level(job: Any, inspector: Inspector) -> Level:
@@ -53,35 +46,3 @@ def _argument_parts(job: Any, hashed: Any, arguments: dict[str, Any]) -> list[Pa
         return [*parts, part(".hash()", hashed)]
     parts += [part(attribute_step(key), value) for key, value in hashed.items()]
     return parts + [part(attribute_step(k), value, Role.UNHASHED) for k, value in arguments.items() if k not in hashed]
-
-
-def graph_jobs(graph: Any) -> list[tuple[Any, list[str]]]:
-    """Return the jobs that the registered outputs need, each with its aliases and output names.
-
-    Unlike ``graph.jobs()``, this does not depend on what has finished in the work folder.
-    """
-    jobs: dict[str, tuple[Any, set[str]]] = {}
-    pending = []
-
-    def names_of(job: Any) -> set[str]:
-        if job._sis_id() not in jobs:
-            jobs[job._sis_id()] = job, _prefixed("alias", job, job.get_aliases() or ())
-            pending.append(job)
-        return jobs[job._sis_id()][1]
-
-    for target in graph.targets:
-        # A report needs many jobs, and names none of them.
-        names = [target.name] if len(target.required_full_list) == 1 and target.name else []
-        for path in target.required_full_list:
-            if is_job(path.creator):
-                names_of(path.creator).update(_prefixed("output", path.creator, names))
-    while pending:
-        for path in pending.pop()._sis_inputs:
-            if is_job(path.creator):
-                names_of(path.creator)
-    return [(job, sorted(names)) for _, (job, names) in sorted(jobs.items())]
-
-
-def _prefixed(kind: str, job: Any, names: Any) -> set[str]:
-    prefixes = getattr(job, "_sis_alias_prefixes", None) or [""]
-    return {f"{kind} {os.path.join(prefix, str(name))!r}" for prefix in prefixes for name in names}

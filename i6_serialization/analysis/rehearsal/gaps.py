@@ -16,6 +16,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 _WRONG_ARGUMENTS = re.compile("unexpected keyword argument|required (positional|keyword-only) argument|multiple values")
+_FOLLOWS = "a statement that was skipped"
 
 
 class Gaps:
@@ -30,8 +31,18 @@ class Gaps:
         self._stand_ins: set[str] = set()  # names from an installed package of which the job gets a clone
         self._missing: set[str] = set()  # names that a skipped statement would have defined
         self._lacks_code = False
-        #: For each statement that was skipped or not fully tried, its line and what it waits for.
-        self.skipped: list[tuple[int | None, str]] = []
+        self._skipped: list[str] = []  # what the skipped statements wait for
+
+    def reasons(self) -> list[str]:
+        """Return, as sentences, what could not be tried."""
+        reasons = [
+            f"loaded only in part, as it waits for {reason}"
+            for reason in dict.fromkeys(self._skipped)
+            if reason != _FOLLOWS
+        ]
+        if not reasons and (folders := self._awaited_folders()):
+            reasons.append(f"loaded without {folders[0]}, which does not exist yet; what is installed stood in")
+        return reasons
 
     @contextlib.contextmanager
     def skipping(self, returnn_util: Any) -> Iterator[None]:
@@ -51,7 +62,7 @@ class Gaps:
             reason = self._excuse(error, "", set())
             if not reason:
                 raise
-            self.skipped.append((None, reason))
+            self._skipped.append(reason)
 
     def _run(self, source: str, execute: Callable[[str], None]) -> None:
         try:
@@ -66,25 +77,22 @@ class Gaps:
             used, bound = _names(nodes)
             if text.strip() == self._unknown:
                 self._lacks_code = True
-                self.skipped.append((line, "code that a job has yet to make"))
+                self._skipped.append("code that a job has yet to make")
             try:
                 execute(futures + "\n" * (line - 1) + text)
             except Exception as error:
                 reason = self._excuse(error, text, used)
                 if not reason:
                     raise
-                self.skipped.append((line, reason))
+                self._skipped.append(reason)
                 self._missing |= bound
                 self._lacks_code |= "*" in bound
             if text.startswith("from __future__") and isinstance(nodes[0], ast.ImportFrom):
                 futures += f"from __future__ import {', '.join(alias.name for alias in nodes[0].names)};"
             if self._is_doubtful(text, used):
                 self._doubtful |= bound - {"sys", "os"}
-            clones = [package for package in _imported_packages(nodes) if self._is_to_be_cloned(package)]
-            if clones or used & self._stand_ins:
+            if any(map(self._is_to_be_cloned, _imported_packages(nodes))) or used & self._stand_ins:
                 self._stand_ins |= bound
-            if clones and not bound & self._missing:
-                self.skipped.append((line, f"a clone of {clones[0]}, for which another copy stood in"))
         return None
 
     def _is_doubtful(self, text: str, used: set[str]) -> bool:
@@ -95,12 +103,12 @@ class Gaps:
         """Return what the failed statement waits for; nothing if it will fail in the job too."""
         message = str(error)
         if self._refusal in message:
-            return "the job, as it writes into the work folder"
+            return "the real job to write into the work folder"
         if self._unknown in message:
             return "a result that is not known yet"
         if isinstance(error, NameError):
             is_missing = self._lacks_code or any(f"'{name}'" in message for name in self._missing)
-            return "a statement that was skipped" if is_missing else ""
+            return _FOLLOWS if is_missing else ""
         if isinstance(error, ImportError):
             return self._import_excuse(error)
         if used & self._stand_ins:
@@ -148,10 +156,11 @@ def _statements(source: str) -> Iterator[tuple[int, str, list[ast.stmt]]]:
 
 def _names(nodes: list[ast.stmt]) -> tuple[set[str], set[str]]:
     """Return the names that statements read, and those that they define or fill."""
-    used, bound = set(), set()
+    used: set[str] = set()
+    bound: set[str] = set()
     for statement in nodes:
         is_definition = isinstance(statement, (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef))
-        defined = set()
+        defined: set[str] = set()
         for node in ast.walk(statement):
             if isinstance(node, ast.Name):
                 (used if isinstance(node.ctx, ast.Load) else defined).add(node.id)

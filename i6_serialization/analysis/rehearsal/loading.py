@@ -125,10 +125,8 @@ class Loader:
 
     def _outcome(self, answer: dict[str, Any], text: str, draft: Draft, runtime: _Runtime) -> Outcome:
         lines = text.strip().split("\n")
-        reasons = dict.fromkeys(reason for _, reason in answer.get("skipped", ()))
-        reasons.pop("a statement that was skipped", None)
-        notes = [f"loaded only in part, as it waits for {reason}" for reason in reasons]
-        if UNKNOWN in text and not notes:
+        notes = list(answer.get("skipped", ()))
+        if UNKNOWN in text:
             notes.append("loaded with placeholders for results that are not known yet")
         if "error" not in answer:
             return Outcome(notes=tuple(notes))

@@ -100,7 +100,7 @@ class Server:
         except BaseException as error:
             result.update(_failure(error, request["file"]))
         new = [name for name in list(sys.modules) if name not in known]
-        result.update(skipped=gaps.skipped, path=[os.fspath(entry) for entry in sys.path])
+        result.update(skipped=gaps.reasons(), path=[os.fspath(entry) for entry in sys.path])
         result.update(environment=dict(os.environ), imported=self._installed(new))
         result["is_shadowed"] = self._is_shadowed(known - self.of_returnn)
         return result
@@ -140,8 +140,9 @@ def _starts_workers(config: Any, file: str) -> bool:
         if "MultiProcDataset" in stream.read():
             return True
     options = config.typed_dict
-    backend = options.get("backend") or ("tensorflow" if options.get("use_tensorflow") else "torch")
-    return backend == "torch" and bool((options.get("torch_dataloader_opts") or {}).get("num_workers", 1))
+    is_for_tensorflow = any(map(options.get, ("use_tensorflow", "network", "get_network")))
+    is_for_torch = options["backend"] == "torch" if options.get("backend") else not is_for_tensorflow
+    return is_for_torch and bool((options.get("torch_dataloader_opts") or {}).get("num_workers", 1))
 
 
 def _pickle(config: Any, request: Json, result: Json) -> None:

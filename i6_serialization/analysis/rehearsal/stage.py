@@ -4,12 +4,9 @@ from __future__ import annotations
 
 import contextlib
 import copy
-import io
 import os
-import pickle
 import shutil
 import sys
-import tempfile
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -17,8 +14,8 @@ from i6_serialization.analysis.checks.placeholders import draft_of, unknown
 from i6_serialization.analysis.rehearsal.changes import changed_paths
 from i6_serialization.analysis.rehearsal.drafts import ConfigFile, Draft
 from i6_serialization.analysis.rehearsal.tasks import held_configs, may_write
+from i6_serialization.analysis.rehearsal.worker import pickled_attributes, working_in
 from i6_serialization.delayed import binding
-from i6_serialization.delayed.resolve import as_in_worker
 from i6_serialization.errors import SerializationError
 from i6_serialization.returnn.binding import ConfigBase
 from i6_serialization.returnn.config import ReturnnConfig
@@ -27,6 +24,7 @@ from i6_serialization.values.contents import is_job, is_path, objects_within
 
 _STARTS_PROGRAM = ("subprocess.Popen", "os.system", "os.exec", "os.posix_spawn", "os.spawn", "os.fork", "os.forkpty")
 _REACHES_OUT = ("socket.connect", "socket.sendto", "os.kill", "os.killpg")
+_READ_UNKNOWN = "its task reads a variable that is not set yet, and may decide otherwise with the real value"
 
 
 class _Stop(BaseException):
@@ -43,7 +41,7 @@ class Stage:
     def __init__(self, *, with_copies: bool, with_black: bool) -> None:
         self._with_black = with_black
         self._draft = Draft("")
-        self._is_guarded = self._is_writing = self._stops_at_config = False
+        self._is_guarded = self._is_writing = self._stops_at_config = self._has_read_unknown = False
         self._black: str | None = None
         sys.dont_write_bytecode = True
         sys.addaudithook(self._guard)
@@ -52,11 +50,11 @@ class Stage:
                 cls.write = self._watched(cls.write)
         if not with_copies:
             shutil.copytree = _make_folder_only  # type: ignore[assignment]
-        binding.Variable.get = _unknown_until_set(binding.Variable.get)  # type: ignore[method-assign, assignment]
+        binding.Variable.get = self._unknown_until_set(binding.Variable.get)  # type: ignore[method-assign, assignment]
 
     def perform(self, subject: Any, draft: Draft, *, runs_tasks: bool = True) -> Draft:
         """Write the configs of a job, or a bare config, into the draft's folder, and complete the draft."""
-        self._draft = draft
+        self._draft, self._has_read_unknown = draft, False
         _note_awaited(subject._sis_inputs if is_job(subject) else filter(is_path, objects_within(subject)), draft)
         try:
             if is_job(subject):
@@ -79,21 +77,15 @@ class Stage:
         draft = self._draft
         draft.python = _path_text(vars(job).get("returnn_python_exe"))
         draft.returnn_root = _path_text(vars(job).get("returnn_root"))
-        state = {name: value for name, value in vars(job).items() if not name.startswith("_sis_")}
-        try:
-            pickled = _JobPickler.of(state)
-        except Exception as error:
-            raise SerializationError(
-                f"Sisyphus cannot pickle this job ({type(error).__name__}: {error}); give it only values that pickle."
-            ) from None
+        unpickled = pickled_attributes(job)
         if runs_tasks:
-            vars(job).update(pickled.load())
+            vars(job).update(unpickled())
             with self._inside(job):
                 draft.doubt = self._run_tasks(job)
         if draft.files or draft.error:
-            draft.doubt = ""
+            draft.doubt = _READ_UNKNOWN if self._has_read_unknown else ""
             return
-        vars(job).update(pickled.load())  # the task may have changed the config halfway
+        vars(job).update(unpickled())  # the task may have changed the config halfway
         configs = held_configs(job)
         if configs:
             draft.doubt = f"{draft.doubt or 'no task writes a config'}, so this is the config that the job holds"
@@ -123,30 +115,13 @@ class Stage:
 
     @contextlib.contextmanager
     def _inside(self, job: Any) -> Iterator[None]:
-        """Be a worker in the job's folder."""
-        folder = self._draft.folder
-        start, search_path, environment = os.getcwd(), list(sys.path), dict(os.environ)
-        for name in ("work", "output", "tmp"):
-            os.makedirs(os.path.join(folder, name), exist_ok=True)
-        tempfile.tempdir = os.path.join(folder, "tmp")
-        if job is None:
-            os.environ.pop("PYTHONPATH", None)
-        else:
-            _move_job(job, folder)
-            os.chdir(os.path.join(folder, "work"))
-        self._draft.environment = dict(os.environ)
-        self._is_guarded = True
-        try:
-            with as_in_worker():
+        with working_in(self._draft.folder, job):
+            self._draft.environment = dict(os.environ)
+            self._is_guarded = True
+            try:
                 yield
-        finally:
-            self._is_guarded = False
-            os.chdir(start)
-            sys.path[:] = search_path
-            os.environ.clear()
-            os.environ.update(environment)
-            if job is not None:
-                del job._sis_path
+            finally:
+                self._is_guarded = False
 
     def _guard(self, event: str, arguments: tuple[Any, ...]) -> None:
         if not self._is_guarded:
@@ -158,6 +133,16 @@ class Stage:
         for path in changed_paths(event, arguments):
             if path != os.devnull and not path.startswith(os.path.join(self._draft.folder, "")):
                 raise _Stop(f"it would change {path}")
+
+    def _unknown_until_set(self, get: Callable[[Any], Any]) -> Callable[[Any], Any]:
+        def get_or_unknown(variable: Any) -> Any:
+            if variable.is_set():
+                return get(variable)
+            if not (self._is_writing or self._draft.files):
+                self._has_read_unknown = True
+            return unknown()
+
+        return get_or_unknown
 
     def _watched(self, write: Callable[..., Any]) -> Callable[..., Any]:
         def watched_write(config: Any, path: Any, *more: Any, **options: Any) -> Any:
@@ -197,47 +182,6 @@ class Stage:
         draft.files.append(ConfigFile(path, text, [os.path.join(folder, name) for name in beside]))
 
 
-class _JobPickler(pickle.Pickler):
-    """Takes a job's attributes through pickle, as on their way to a worker. Paths and other jobs stay as they are."""
-
-    buffer: io.BytesIO
-    kept: list[Any]
-
-    @classmethod
-    def of(cls, state: dict[str, Any]) -> _JobPickler:
-        buffer = io.BytesIO()
-        pickler = cls(buffer)
-        pickler.buffer, pickler.kept = buffer, []
-        pickler.dump(state)
-        return pickler
-
-    def persistent_id(self, obj: Any) -> int | None:
-        if not (is_path(obj) or is_job(obj)):
-            return None
-        self.kept.append(obj)
-        return len(self.kept) - 1
-
-    def load(self) -> Any:
-        kept = self.kept
-
-        class Unpickler(pickle.Unpickler):
-            def persistent_load(self, index: int) -> Any:
-                return kept[index]
-
-        return Unpickler(io.BytesIO(self.buffer.getvalue())).load()
-
-
-def _move_job(job: Any, folder: str) -> None:
-    """Make the job's own paths lead into ``folder``. No guard sees what a library written in C, such as HDF5, does."""
-    real = job._sis_path()
-    job._sis_path = lambda *a, **k: folder + type(job)._sis_path(job, *a, **k).partition(real)[2]
-    for output in getattr(job, "_sis_output_dirs", ()):
-        os.makedirs(output.get_path(), exist_ok=True)
-    sys.modules["sisyphus"].gs.TMP_PREFIX = os.path.join(folder, "tmp", "sis_")
-    if modifier := getattr(job, "_sis_environment", None):
-        modifier.modify_environment()
-
-
 def _note_awaited(paths: Any, draft: Draft) -> None:
     for path in paths:
         is_variable = isinstance(path, binding.Variable)
@@ -246,10 +190,6 @@ def _note_awaited(paths: Any, draft: Draft) -> None:
             if is_variable:
                 draft.unset_variables.append(path.rel_path())
     draft.unset_variables = sorted(set(draft.unset_variables))
-
-
-def _unknown_until_set(get: Callable[[Any], Any]) -> Callable[[Any], Any]:
-    return lambda variable: get(variable) if variable.is_set() else unknown()
 
 
 def _make_folder_only(source: Any, target: Any, *more: Any, **options: Any) -> Any:

@@ -43,7 +43,8 @@ def _parts(value: Any) -> list[Any]:
 
 def may_write_config(job: Any) -> bool:
     """Tell whether the job holds a config, or has a task that may make and write one."""
-    return _makes_config(type(job)) or bool(held_configs(job))
+    cls: type = type(job)
+    return _makes_config(cls) or bool(held_configs(job))
 
 
 def may_write(cls: type, method: str) -> bool:

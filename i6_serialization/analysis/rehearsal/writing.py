@@ -82,7 +82,7 @@ class _Child:
     def _start(self) -> tuple[Any, Connection]:
         context = multiprocessing.get_context("fork")  # the graph may have taken minutes to build
         ours, theirs = context.Pipe()
-        process = context.Process(target=self._serve, args=(theirs, ours))
+        process = context.Process(target=self._serve, args=(theirs, ours), daemon=True)
         process.start()
         theirs.close()
         self._running = process, ours
