@@ -18,7 +18,7 @@ from i6_serialization.cache.identifier import AutoFuncCallIdentifier, FuncCallId
 from i6_serialization.cache.lookup import find_result, other_entries, save_result
 from i6_serialization.cache.second_name import CachedFunction, keeps_its_name
 from i6_serialization.cache.settings import OnError, report_failure, resolve_on_error
-from i6_serialization.cache.side_effects import note_call, warn_of_side_effects
+from i6_serialization.cache.side_effects import note_call, side_effects_of, warn_of_side_effects
 from i6_serialization.cache.sources import keep_sources
 from i6_serialization.cache.store import CacheBase, PickleFileCache
 from i6_serialization.errors import ArgumentError
@@ -113,7 +113,8 @@ class DecoratorCheckpoint:
             else:
                 if logger.isEnabledFor(logging.INFO):
                     logger.info("hit: %s (%s)", context.full_name, key)
-                warn_of_side_effects(context.full_name, key, stacklevel=_USER_FRAME)
+                if side_effects_of(key):
+                    warn_of_side_effects(context.full_name, key, stacklevel=_USER_FRAME)
                 return result
         if key is _NO_KEY:
             return call_unwrapped(func, args, kwargs)

@@ -15,7 +15,6 @@ from typing import Any, BinaryIO, cast
 
 from i6_serialization.cache.description import CallKey, Description
 from i6_serialization.cache.errors import DamagedEntryError
-from i6_serialization.cache.scripts import modules_here
 from i6_serialization.cache.unpickling import ResultUnpickler
 
 SUFFIX = ".entry"
@@ -24,6 +23,7 @@ _FIRST_LINE = MAGIC + b"1\n"
 _CHECKSUM_SIZE = 32
 _CHUNK_SIZE = 1 << 20
 _MAX_HEADER_SIZE = 1 << 26
+_WITH_STACK_GLOBAL = (b"\x80\x04", b"\x80\x05")  # the protocols that name classes by this opcode alone
 _FIELD_TYPES = {
     **dict.fromkeys(("key", "function", "name", "version", "logic"), str),
     **dict.fromkeys(("created", "seconds"), float),
@@ -76,27 +76,24 @@ def read_result(path: str, descriptor: int, size: int, key: str) -> Any:
     if size <= _CHUNK_SIZE:  # a file object would double the cost of reading a small entry
         data = os.read(descriptor, size)
         if data.startswith(_FIRST_LINE) and data.endswith(_checksum(key, data[:-_CHECKSUM_SIZE]).digest()):
-            header, _, pickled = data[len(_FIRST_LINE) :].partition(b"\n")
-            modules = _apply_header(header, key)
-            for name in modules:
-                if name.encode(errors="surrogatepass") in pickled:
-                    return ResultUnpickler(io.BytesIO(pickled), modules).load()
-            return pickle.loads(pickled)
+            start = data.index(b"\n", len(_FIRST_LINE)) + 1
+            header, pickled = data[len(_FIRST_LINE) : start], data[start:-_CHECKSUM_SIZE]
+            _note_side_effects(header, key)
+            if pickled.startswith(_WITH_STACK_GLOBAL) and pickle.STACK_GLOBAL not in pickled:  # it names no class
+                return pickle.loads(pickled)
+            return ResultUnpickler(io.BytesIO(pickled), header, key).load()
     with open(path, "rb") as file:
         verify(file, key)
         file.seek(len(_FIRST_LINE))
-        modules = _apply_header(file.readline(), key)
-        return ResultUnpickler(file, modules).load()
+        header = file.readline()
+        _note_side_effects(header, key)
+        return ResultUnpickler(file, header, key).load()
 
 
-def _apply_header(header: bytes, key: str) -> dict[str, str]:
-    """Note the entry's side effects in ``key``, and return this process's names for the writer's modules."""
-    call: Description = key.description if isinstance(key, CallKey) else {}
+def _note_side_effects(header: bytes, key: str) -> None:
     # Parsing every header would slow each hit down.
-    if b'"side_effects": [' in header:
-        call["side_effects"] = json.loads(header).get("side_effects", [])
-    in_script = b'"function": "__main__.' in header or b'"function": "__mp_main__.' in header
-    return modules_here(call.get("module"), written_by_script=call.get("as_script", in_script))
+    if b'"side_effects": [' in header and isinstance(key, CallKey):
+        key.description["side_effects"] = json.loads(header).get("side_effects", [])
 
 
 def read_description(file: BinaryIO) -> Description:

@@ -76,13 +76,8 @@ class AutoFuncCallIdentifier(FuncCallIdentifierBase):
 
     def identify(self, context: FuncCallContext) -> CallKey:
         keep_new_sources()
-        modules = set()
-
-        def note_module(cls: type, path: str) -> str:
-            modules.add(str(cls.__module__))
-            return path
-
-        key = self._key(context, note_module)
+        modules: set[str] = set()
+        key = self._key(context, functools.partial(_note_module, modules))
         if modules:
             key.description["class_modules"] = sorted(modules)
         return key
@@ -191,6 +186,11 @@ def _token(value: Any) -> str:
 def key_prefix(dotted_name: str) -> str:
     """Return how the keys of a function begin: its name, made fit for a file."""
     return re.sub(r"[^A-Za-z0-9_]", "", dotted_name.rpartition(".")[2])[:80] + "-"
+
+
+def _note_module(modules: set[str], cls: type, path: str) -> str:
+    modules.add(str(cls.__module__))
+    return path
 
 
 def _renamed(module: str, name: str, cls: type, path: str) -> str:

@@ -29,12 +29,11 @@ class CachedFunction:
 
     def __init__(self, cached: Callable[..., Any]) -> None:
         self.cached = cached
-        self.__dict__ = vars(cached)
+        vars(self).update(vars(cached), __doc__=cached.__doc__, __module__=cached.__module__)
 
-    def __getattribute__(self, name: str) -> Any:
-        if name in ("__class__", "__doc__", "__module__"):  # which this class has too
-            return getattr(self.cached, name)
-        return object.__getattribute__(self, name)
+    @property  # type: ignore[misc]
+    def __class__(self) -> type:
+        return types.FunctionType
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self.cached, name)
@@ -57,7 +56,7 @@ class CachedFunction:
 
     def __reduce__(self) -> str | tuple[Any, ...]:
         if look_up(self.__module__, self.cached.__qualname__) is self:  # after `f = checkpoint(f)`
-            return self.cached.__qualname__
+            return str(self.cached.__qualname__)
         return self._checkpoint[0], (self.__wrapped__,)
 
     def _hashed_value(self) -> Any:

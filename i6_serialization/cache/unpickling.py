@@ -5,16 +5,21 @@ from __future__ import annotations
 import contextlib
 import functools
 import pickle
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from typing import Any, BinaryIO
+
+from i6_serialization.cache.description import CallKey, Description
+from i6_serialization.cache.scripts import modules_here
 
 
 class ResultUnpickler(pickle.Unpickler):
-    """Looks for classes and functions first in the modules that ``modules`` gives for the writer's."""
+    """Finds the classes and functions of a script also where it is imported, and the other way round."""
 
-    def __init__(self, file: BinaryIO, modules: Mapping[str, str]) -> None:
+    def __init__(self, file: BinaryIO, header: bytes, key: str) -> None:
         super().__init__(file)
-        self._modules = modules
+        call: Description = key.description if isinstance(key, CallKey) else {}
+        in_script = b'"function": "__main__.' in header or b'"function": "__mp_main__.' in header
+        self._modules = modules_here(call.get("module"), written_by_script=call.get("as_script", in_script))
 
     def find_class(self, module: str, name: str) -> Any:
         found = self._find(super().find_class, module, name)

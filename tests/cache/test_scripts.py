@@ -9,6 +9,7 @@ from concurrent.futures import Future
 import pytest
 
 from i6_serialization import (
+    Assign,
     CheckpointFailedError,
     CodeFromFunction,
     checkpoint,
@@ -149,6 +150,7 @@ def test_a_cached_function_that_takes_over_the_name_is_pickled_by_it(load, monke
 def test_a_second_name_stands_for_the_original():
     cached = checkpoint(square)
     assert (short_hash(cached), content_hash([cached])) == (short_hash(square), content_hash([square]))
+    assert short_hash(Assign("f", cached)) == short_hash(Assign("f", cached.cached))
     assert serialize_funct(cached, [1])[0] == serialize_funct(square, [1])[0]
     assert (cached.__name__, inspect.signature(cached)) == ("square", inspect.signature(square))
     assert execute(to_python({"f": cached}))["f"](3) == 9

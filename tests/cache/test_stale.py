@@ -10,7 +10,9 @@ from tests.source.support import load  # noqa: F401
 
 # ruff: noqa: F811
 
-pytestmark = pytest.mark.filterwarnings("ignore::i6_serialization.ExpensiveOverheadWarning")
+pytestmark = pytest.mark.filterwarnings(
+    "ignore::i6_serialization.ExpensiveOverheadWarning", "ignore::i6_serialization.SideEffectWarning"
+)
 
 cached = checkpoint(on_error="raise")
 
