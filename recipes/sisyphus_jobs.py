@@ -10,7 +10,7 @@ import returnn
 from i6_core.returnn import ReturnnTrainingJob, WriteReturnnConfigJob
 from sisyphus import Job, Task, tk
 
-from recipes.tagger import RUN, tagger_config
+from recipes.tagger import tagger_config
 
 
 class ReturnnLauncherJob(Job):
@@ -29,7 +29,7 @@ class ReturnnLauncherJob(Job):
 
 def py():
     # The job sets the device, the epochs and the model's place itself.
-    config = tagger_config(32, {"torch_dataloader_opts": RUN["torch_dataloader_opts"]})
+    config = tagger_config(32, {})
     tk.register_output("tagger/returnn.config", WriteReturnnConfigJob(config).out_returnn_config_file)
     training = ReturnnTrainingJob(
         config,

@@ -15,7 +15,7 @@ from i6_serialization.source.parsed import quiet_compiler
 from i6_serialization.source.scopes import walk
 
 #: What the globals hold for a ``lazy import`` until its first use. There is none before Python 3.15.
-LAZY_IMPORT: type | None = getattr(types, "LazyImportType", None)
+LAZY_IMPORT: Any = getattr(types, "LazyImportType", None)
 
 _PURE_BUILTINS = frozenset(
     {"bool", "bytes", "complex", "dict", "float", "frozenset", "int", "len", "list", "range", "set", "str", "tuple"}
