@@ -8,6 +8,8 @@ import unicodedata
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
+from i6_serialization.values.pythons import wrapper_attributes
+
 _NO_NAMES = frozenset({*keyword.kwlist, "__debug__"})
 
 
@@ -161,7 +163,7 @@ def restore_attributes(start: Any, obj: Any, attributes: Mapping[Any, Any]) -> l
     """Return steps that put attributes of ``obj`` on ``start`` as they are, past any setter or freezing."""
     cls: Any = type(obj)
     steps = []
-    for name, value in attributes.items():
+    for name, value in wrapper_attributes(attributes).items():
         descriptor = type(getattr(cls, str(name), None))
         has_setter = hasattr(descriptor, "__set__") and descriptor.__name__ != "member_descriptor"
         if cls.__setattr__ is object.__setattr__ and not has_setter and isinstance(name, str):

@@ -163,8 +163,11 @@ def described_state_parts(obj: Any, encode: Callable[[Any], bytes]) -> Parts:
 def _parts_beyond_sisyphus(obj: Any) -> Parts:
     """Take apart an object that Sisyphus fails on. Registering its class must not move a hash that it has already."""
     from i6_serialization.values.kind import built_in_state, class_path, kind_of, state_of  # seldom needed
+    from i6_serialization.values.pythons import union_members
 
     cls: type = type(obj)
+    if class_path(cls) == "types.UnionType":
+        return Parts(Kind.STATE, b"types.UnionType", union_members(obj))
     state = built_in_state(obj) if kind_of(cls).state else state_of(obj)
     return Parts(Kind.STATE, class_path(cls).encode(), state)
 

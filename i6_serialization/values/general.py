@@ -8,6 +8,7 @@ from typing import Any
 
 from i6_serialization.errors import UnstableHashError
 from i6_serialization.values.hidden import all_attributes, hides_attributes
+from i6_serialization.values.pythons import wrapper_attributes
 from i6_serialization.values.reduction import reduction_of
 from i6_serialization.values.sisyphus_state import members, state_is_instance_dict
 
@@ -19,7 +20,7 @@ def without_caches(cls: type, attributes: Mapping[Any, Any]) -> dict[Any, Any]:
     """Return the attributes that no ``cached_property`` of ``cls`` has stored."""
     return {
         name: value
-        for name, value in attributes.items()
+        for name, value in wrapper_attributes(attributes).items()
         if not isinstance(getattr(cls, str(name), None), functools.cached_property)
     }
 

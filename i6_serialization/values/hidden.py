@@ -92,4 +92,4 @@ def all_attributes(obj: Any) -> dict[str, Any]:
 
 def hides_attributes(obj: Any) -> bool:
     """Tell whether `hide_record` has taken effect on ``obj``."""
-    return type(obj).__dictoffset__ != 0 and type(obj.__dict__) is Attributes
+    return type(obj).__dictoffset__ != 0 and type(getattr(obj, "__dict__", None)) is Attributes

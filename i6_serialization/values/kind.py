@@ -11,15 +11,15 @@ import copy
 import enum
 import functools
 import sys
-import types
 from collections.abc import Callable, Collection, Iterator
-from typing import Any, NamedTuple, Optional
+from typing import Any, NamedTuple
 
 from i6_serialization.source.homes import import_path, public_home
 from i6_serialization.values import arrays
 from i6_serialization.values.fields import Field, declared_fields, has_declared_fields, old_name
 from i6_serialization.values.general import attribute_steps, instance_attributes, pickled_state
 from i6_serialization.values.libraries import arrow, fiddle, omegaconf, pydantic, transformers
+from i6_serialization.values.pythons import LASTING_NAMES, type_text, wrapper_attributes
 from i6_serialization.values.pytorch.modules import module_state
 from i6_serialization.values.pytorch.tensors import tensor_state
 from i6_serialization.values.reduction import ShortCall
@@ -30,7 +30,7 @@ from i6_serialization.values.sisyphus_state import members
 _BY_PUBLIC_HOME = sys.stdlib_module_names | {"numpy", "pandas", "torch"}
 # Stand-alone classes and the ones that they stand in for must hash alike.
 _INTERCHANGEABLE = ("i6_serialization.", "sisyphus.delayed_ops", "sisyphus.job_path", "i6_core.returnn.config")
-_TYPING_UNION = type(Optional[int])  # noqa: UP045
+_PLACEHOLDERS = ("_merger", "_phcount")  # what Python 3.14 derives from the arguments of a partial method
 
 Steps = list[tuple[str, Any]]
 """The values directly inside another, each with the step that leads to it, such as ``.dropout``."""
@@ -64,8 +64,8 @@ def class_path(obj: Any) -> str:
     """
     if moved := old_name(obj):
         return ".".join(moved)
-    if obj is types.UnionType or obj is _TYPING_UNION:  # one class since Python 3.14, which names it typing.Union
-        return "types.UnionType"
+    if type(obj) is type and obj in LASTING_NAMES:
+        return LASTING_NAMES[obj]
     module, qualname = import_path(obj) or (str(obj.__module__), obj.__qualname__)
     if module.startswith(_INTERCHANGEABLE):
         module = "i6_serialization"
@@ -75,7 +75,7 @@ def class_path(obj: Any) -> str:
 
 
 def _attributes(*names: str) -> Callable[[Any], dict[str, Any]]:
-    return lambda obj: {**{name: getattr(obj, name) for name in names}, **getattr(obj, "__dict__", {})}
+    return lambda obj: {name: getattr(obj, name) for name in names} | wrapper_attributes(getattr(obj, "__dict__", {}))
 
 
 def _moment(moment: Any) -> dict[str, Any]:
@@ -135,6 +135,7 @@ KINDS: dict[str, Kind] = {
     "builtins.builtin_function_or_method": Kind(_built_in_function),
     "builtins.bytearray": Kind(bytes),
     "builtins.ellipsis": Kind(repr),
+    "builtins.frozendict": Kind(lambda mapping: {"items": dict(mapping), **members(mapping)}),
     "builtins.frozenset": Kind(_container(frozenset)),
     "builtins.list": Kind(_container(list)),
     "builtins.mappingproxy": Kind(dict),
@@ -159,6 +160,7 @@ KINDS: dict[str, Kind] = {
     ),
     "fractions.Fraction": Kind(_attributes("numerator", "denominator")),
     "functools.partial": Kind(_attributes("func", "args", "keywords")),
+    "functools.partialmethod": Kind(lambda method: {n: v for n, v in vars(method).items() if n not in _PLACEHOLDERS}),
     "numpy.dtype": Kind(arrays.dtype_state),
     "numpy.generic": Kind(arrays.array_state, arrays.array_contents),
     "numpy.ndarray": Kind(arrays.array_state, arrays.array_contents),
@@ -198,8 +200,9 @@ KINDS: dict[str, Kind] = {
     "transformers.tokenization_utils_tokenizers.TokenizersBackend": _TOKENIZER,
     "types.GenericAlias": Kind(lambda alias: {"origin": alias.__origin__, "arguments": alias.__args__}),
     "types.UnionType": Kind(lambda union: set(union.__args__)),
+    "typing.ForwardRef": Kind(repr),
     "typing.TypeVar": Kind(repr),
-    "typing._Final": Kind(repr),
+    "typing._Final": Kind(type_text),
     "uuid.UUID": Kind(str),
     "zoneinfo.ZoneInfo": Kind(str),
 }

@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 import copyreg
+import itertools
+import sys
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 from i6_serialization.values.hidden import all_attributes, hides_attributes
+from i6_serialization.values.pythons import reduce_count
 
 
 class Reduction(NamedTuple):
@@ -43,6 +46,8 @@ def reduction_of(obj: Any) -> Reduction | str:
     if hides_attributes(obj):
         return Reduction(None, (), {}, [], [], all_attributes(obj), None, None)
     reducer = copyreg.dispatch_table.get(type(obj))
+    if type(obj) is itertools.count and sys.version_info >= (3, 14):
+        reducer = reduce_count
     reduced: Any = reducer(obj) if reducer else obj.__reduce_ex__(4)
     if isinstance(reduced, str):
         return reduced

@@ -56,6 +56,7 @@ def state_is_instance_dict(cls: type) -> bool:
     """Tell whether an instance's state is just its ``__dict__``, provided that this holds none of `STATE_HOOKS`."""
     return (
         cls.__dictoffset__ != 0
+        and any("__dict__" in vars(base) for base in cls.__mro__)  # a TypeVar shows none since Python 3.12
         and _layout(cls) == (False, ())
         and getattr(cls, "__getstate__", None) is _DEFAULT_GETSTATE
         and not hasattr(cls, "__sis_state__")

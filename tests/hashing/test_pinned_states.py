@@ -53,6 +53,12 @@ def noted(container):
     return container
 
 
+def frozen_dict(builtins):
+    if not hasattr(builtins, "frozendict"):
+        pytest.skip("new in Python 3.15")
+    return builtins.frozendict(b=1, a=2)
+
+
 def dims(returnn):
     size, time = returnn.Dim(4, name="size", capacity=8), returnn.Dim(None, name="time", kind=returnn.Dim.Types.Spatial)
     return [size, time, size * 2, size.copy(match_priority=1)]
@@ -112,6 +118,7 @@ SAMPLES = {
     "builtins.builtin_function_or_method": lambda _: [math.sqrt, "a".join],
     "builtins.bytearray": lambda _: [bytearray(b"ab"), type("Buffer", (bytearray,), {})(b"c")],
     "builtins.ellipsis": lambda _: ...,
+    "builtins.frozendict": frozen_dict,
     "builtins.frozenset": lambda _: noted(Tags("ab")),
     "builtins.list": lambda _: noted(Layers([1, 2])),
     "builtins.mappingproxy": lambda _: types.MappingProxyType({"a": 1}),
@@ -136,6 +143,7 @@ SAMPLES = {
     "fiddle._src.config.Buildable": buildable,
     "fractions.Fraction": lambda _: fractions.Fraction(1, 3),
     "functools.partial": lambda _: functools.partial(round, 2.5, ndigits=1),
+    "functools.partialmethod": lambda _: functools.partialmethod(round, ndigits=1),
     "numpy.dtype": lambda numpy: [numpy.dtype("float32"), numpy.dtype([("a", "int8")])],
     "numpy.generic": lambda numpy: numpy.float32(0.5),
     "numpy.ndarray": lambda numpy: [numpy.eye(2), numpy.array([None, "a"]), numpy.ma.array([1.0], mask=[True])],
@@ -158,6 +166,7 @@ SAMPLES = {
     "torch.nn.Module": lambda _: modules(importlib.import_module("torch")),
     "types.GenericAlias": lambda _: dict[str, int],
     "types.UnionType": lambda _: int | None,
+    "typing.ForwardRef": lambda _: typing.ForwardRef("Model"),
     "typing.TypeVar": lambda _: typing.TypeVar("T"),
     "typing._Final": lambda _: typing.Literal["a", 1],
     "uuid.UUID": lambda _: uuid.UUID(int=7),

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import contextlib
 import functools
-import inspect
 from collections.abc import Iterator
 from typing import Any
 
@@ -13,6 +12,7 @@ from i6_serialization.analysis.parts.inspector import Inspector
 from i6_serialization.analysis.parts.steps import Level, Part, attribute_step, part
 from i6_serialization.analysis.snapshot import Role
 from i6_serialization.hashing.encode import shorten
+from i6_serialization.source.annotations import lenient_signature
 
 
 def job_level(job: Any, inspector: Inspector) -> Level:
@@ -32,7 +32,7 @@ def job_level(job: Any, inspector: Inspector) -> Level:
 def _as_given(job: Any, arguments: dict[str, Any]) -> Iterator[dict[str, Any]]:
     yield dict(arguments)
     # The job keeps the very dict that its `hash` may have deleted entries from.
-    parameters = list(inspect.signature(type(job).__init__).parameters)[1:]
+    parameters = list(lenient_signature(type(job).__init__).parameters)[1:]
     if any(name not in arguments for name in parameters):
         yield dict.fromkeys(parameters) | arguments
 

@@ -8,6 +8,8 @@ import math
 import operator
 import re
 import sys
+import types
+import typing
 from collections.abc import Callable
 from typing import Any
 
@@ -98,6 +100,14 @@ def _generic_alias(alias: Any, context: Context) -> Any:
     return Subscript(alias.__origin__, alias.__args__[0] if len(alias.__args__) == 1 else alias.__args__)
 
 
+def _union(union: Any, context: Context) -> Any:
+    members = [None if member is type(None) else member for member in union.__args__]
+    names_a_class = any(isinstance(member, typing.ForwardRef) for member in members)  # which has no `|` on Python 3.10
+    if type(union) is types.UnionType and not names_a_class:
+        return Operation("|", members)
+    return Subscript(Reference("typing", "Union"), tuple(members))
+
+
 def _path(path: Any, context: Context) -> Any:
     pathlib = sys.modules["pathlib"]
     return Constructor(pathlib.Path if isinstance(path, pathlib.Path) else type(path), str(path))
@@ -113,6 +123,7 @@ RULES: dict[str, Rule] = {
     "builtins.complex": _complex,
     "builtins.ellipsis": lambda *_: Code("..."),
     "builtins.float": _float,
+    "builtins.frozendict": _call(lambda mapping: _unless_empty(dict(mapping))),
     "builtins.frozenset": _call(lambda elements: _unless_empty(in_stable_order(elements))),
     "builtins.mappingproxy": lambda mapping, _: Constructor(type(mapping), dict(mapping)),
     "builtins.object": _call(lambda _: ()),
@@ -130,14 +141,20 @@ RULES: dict[str, Rule] = {
     "decimal.Decimal": _as_text,
     "fractions.Fraction": _call(lambda fraction: (fraction.numerator, fraction.denominator)),
     "functools.partial": _call(lambda partial: (partial.func, *partial.args), lambda partial: partial.keywords),
+    "functools.partialmethod": lambda method, _: Constructor(
+        type(method), method.func, *method.args, **method.keywords
+    ),
     "pathlib.PosixPath": _path,
     "pathlib.PurePosixPath": _path,
     "pathlib.PureWindowsPath": _path,
     "pathlib.WindowsPath": _path,
     "re.Pattern": _pattern,
+    "string.templatelib.Interpolation": _call(lambda i: (i.value, i.expression, i.conversion, i.format_spec)),
+    "string.templatelib.Template": _call(tuple),
     "types.GenericAlias": _generic_alias,
     "types.SimpleNamespace": _namespace,
-    "types.UnionType": lambda union, _: Operation("|", [None if a is type(None) else a for a in union.__args__]),
+    "types.UnionType": _union,
+    "typing.ForwardRef": lambda name, _: Constructor(Reference("typing", "ForwardRef"), name.__forward_arg__),
     "uuid.UUID": _as_text,
     "zoneinfo.ZoneInfo": _as_text,
 }
