@@ -259,13 +259,12 @@ def test_a_requeued_call_delivers(executor):
     executor.map(requeued, reactions)
     futures = [executor.submit(requeued, reaction) for reaction in reactions]
 
-    def hurry():
-        for job in queue("--states=PENDING"):  # Slurm delays a requeued job by minutes
-            subprocess.run(["scontrol", "update", f"JobId={job}", "StartTime=now"], capture_output=True)
-        return all(future.done() or time.sleep(0.5) for future in futures)
-
-    wait_until(hurry)
-    assert [future.result() for future in futures] == ["trained"] * 3
+    wait_until(lambda: slurm("squeue", "--noheader", "--array", "-o%r").split() == ["BeginTime"] * 3)
+    # Slurm delays a requeued job by minutes, and a node refuses one that is back within the same second.
+    time.sleep(2)
+    for job in queue():
+        slurm("scontrol", "update", f"JobId={job}", "StartTime=now")
+    assert [future.result(120) for future in futures] == ["trained"] * 3
 
 
 def test_a_job_that_stays_pending_logs_the_reason(executor, caplog):
