@@ -10,6 +10,8 @@ from typing import Any
 
 import cloudpickle
 
+from i6_serialization.delayed.other_python import reduced_alike
+from i6_serialization.source.annotations import settle_class_members, with_settled_annotations
 from i6_serialization.source.homes import look_up
 
 LRU_CACHE = type(functools.cache(abs))  # its instances take the place and the name of a function
@@ -32,7 +34,22 @@ def find_named(module: str, qualname: str) -> Any:
     return pkgutil.resolve_name(f"{module}:{qualname}")
 
 
-class ResultPickler(cloudpickle.Pickler):  # type: ignore[misc]
+class ValuePickler(cloudpickle.Pickler):  # type: ignore[misc]
+    """cloudpickle, also for lazy imports and for annotations that name what is never defined."""
+
+    def reducer_override(self, obj: Any) -> Any:
+        if (alike := reduced_alike(obj)) is not NotImplemented:
+            return alike
+        reduced = super().reducer_override(obj)
+        if isinstance(obj, type) and reduced is not NotImplemented and len(reduced) > 2:  # by value, with its members
+            settle_class_members(obj, reduced[2][0])
+        return reduced
+
+    def _dynamic_function_reduce(self, func: types.FunctionType) -> Any:
+        return super()._dynamic_function_reduce(with_settled_annotations(func))
+
+
+class ResultPickler(ValuePickler):
     """Writes by name what has one, and only lambdas and local definitions by value.
 
     cloudpickle alone would copy a class of ``__main__``, and in the next run ``isinstance`` and ``==`` would fail.

@@ -14,6 +14,7 @@ from collections.abc import Container, Iterator
 from typing import Any
 
 from i6_serialization.errors import SourceError
+from i6_serialization.source.annotations import settle_class_members, with_settled_annotations
 from i6_serialization.source.classes import methods_of, owner_of
 from i6_serialization.source.compiled import PackedCode
 from i6_serialization.source.copies import path_of_original
@@ -137,9 +138,10 @@ def reduced_definition(definition: Any, pickler: Any, hooks: list[tuple[type, st
     if _dispatches(definition):
         return functools.singledispatch, (definition.__wrapped__,), dict(definition.registry), None, None, _register
     if not isinstance(definition, type):
-        make, (_, *arguments), *rest = pickler._dynamic_function_reduce(definition)
+        make, (_, *arguments), *rest = pickler._dynamic_function_reduce(with_settled_annotations(definition))
         return make, (PackedCode(definition), *arguments), *rest
     make, (*arguments, tracker, extra), (members, slots), *rest = _dynamic_class_reduce(definition)
+    settle_class_members(definition, members)
     if import_path(definition):
         tracker = None  # or loading in this process would overwrite the methods of the module's own class
         hooks += [(definition, name, members.pop(name)) for name in _hooks_of(definition) if name in members]

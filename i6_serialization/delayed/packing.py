@@ -55,6 +55,7 @@ def _pack(argument: Any, own_getstate: Any, frozen: dict[int, Any]) -> tuple[byt
     import cloudpickle
 
     from i6_serialization.delayed.by_value import is_definition, is_named_tuple, reduced_definition, reduced_member
+    from i6_serialization.delayed.other_python import reduced_alike
     from i6_serialization.source.definition import remember_source
 
     outside: list[Any] = []
@@ -73,6 +74,8 @@ def _pack(argument: Any, own_getstate: Any, frozen: dict[int, Any]) -> tuple[byt
         def reducer_override(self, obj: Any) -> Any:
             if getattr(type(obj), "__getstate__", None) is own_getstate:
                 return object.__new__, (type(obj),), dict(vars(obj))
+            if (reduced := reduced_alike(obj)) is not NotImplemented:
+                return reduced
             if is_parameter(obj):
                 return reduced_parameter(obj)
             if is_parametrized(obj):
@@ -104,10 +107,11 @@ def _pack(argument: Any, own_getstate: Any, frozen: dict[int, Any]) -> tuple[byt
 
 def unpack(argument: Any, packed: bytes, outside: list[Any]) -> dict[str, Any]:
     """Return the state that `pack` stored."""
+    from i6_serialization.delayed.other_python import Unpickler
     from i6_serialization.source.compiled import renew_generated_methods
     from i6_serialization.source.definition import restore_source
 
-    class Unpacker(pickle.Unpickler):
+    class Unpacker(Unpickler):
         def persistent_load(self, position: int) -> Any:
             return argument if position < 0 else outside[position]
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import dataclasses
 import functools
 import io
 import marshal
@@ -13,14 +12,14 @@ from typing import Any
 
 import cloudpickle
 
-from i6_serialization.cache.pickling import LRU_CACHE, has_name
+from i6_serialization.cache.pickling import LRU_CACHE, ValuePickler, has_name
 from i6_serialization.cache.second_name import CachedFunction
 from i6_serialization.errors import SourceError
 from i6_serialization.source.homes import look_up
 from i6_serialization.source.locate import locate
 
 
-class CallPickler(cloudpickle.Pickler):  # type: ignore[misc]
+class CallPickler(ValuePickler):
     """Notes the classes and functions that are sent by value, and their source."""
 
     def __init__(self, file: io.BytesIO) -> None:
@@ -30,11 +29,9 @@ class CallPickler(cloudpickle.Pickler):  # type: ignore[misc]
         self.sources: dict[tuple[str, str], None] = {}  # file names with their texts
 
     def reducer_override(self, obj: Any) -> Any:
-        # cloudpickle would drop the file name and copy the sentinel. Tracebacks need one, and equal keys both.
+        # cloudpickle would drop the file name, which tracebacks and equal keys need.
         if isinstance(obj, types.CodeType):
             return marshal.loads, (marshal.dumps(obj),)
-        if obj is dataclasses.MISSING:
-            return getattr, (dataclasses, "MISSING")
         if type(obj) is functools.cached_property:  # which holds a lock before Python 3.12
             return type(obj), (obj.func,), {"attrname": obj.attrname}
         reduced: Any

@@ -6,6 +6,7 @@ import under ``TYPE_CHECKING``. Nothing here raises for that.
 
 from __future__ import annotations
 
+import contextlib
 import inspect
 import sys
 from collections.abc import Callable
@@ -36,10 +37,10 @@ def own_annotations(definition: Any) -> dict[str, Any]:
     if sys.version_info >= (3, 14):
         from annotationlib import Format, get_annotations
 
-        try:
-            return get_annotations(definition)
-        except Exception:  # the user's expression may raise anything
-            return get_annotations(definition, format=Format.STRING)
+        for form in (Format.VALUE, Format.STRING):
+            with contextlib.suppress(Exception):  # the user's expression may raise anything
+                return get_annotations(definition, format=form)
+        return {}  # `"int" | None` fails even as text
     if isinstance(definition, type):
         return dict(vars(definition).get("__annotations__", {}))
     return dict(definition.__annotations__)

@@ -27,7 +27,7 @@ class PackedCode:
         with contextlib.suppress(SourceError):
             site = locate(function)
             place = code.co_name, first_line(site.node), site.node.col_offset
-            arguments = site.filename, site.file.text, site.postpones_annotations, place, code.co_freevars
+            arguments = site.filename, site.file.portable_text, site.postpones_annotations, place, code.co_freevars
             code_from_source(*arguments)  # a notebook's cell may not compile as a file
             self._reduced: tuple[Any, ...] = code_from_source, arguments
             return

@@ -200,12 +200,22 @@ def _can_stay(draft: Draft, annotation: ast.expr) -> bool:
     scope = draft.file.scopes.around[annotation]
     if any(outer.kind == "function" and outer.is_within(draft.site.node) for outer in scope.outwards()):
         if not draft.site.postpones_annotations:
-            return True  # evaluated on each call, like the rest of the body
+            return not _would_fail(draft, annotation)  # evaluated on each call, like the rest of the body
     elif any(name.id == draft.name for name in variables.names_in(annotation)):
         return False
     elif not draft.site.postpones_annotations:
-        return not variables.is_lost(annotation)
+        return not _would_fail(draft, annotation)
     return variables.evaluate(annotation, calls=True) is not Absent.GONE
+
+
+def _would_fail(draft: Draft, annotation: ast.expr) -> bool:
+    """Tell whether evaluating an annotation raises. Since Python 3.14 the recipe need not have tried."""
+    variables = draft.variables
+    if variables.is_lost(annotation):
+        return True
+    has_locals = any(variables.value_of(name) is Absent.LOCAL for name in variables.names_in(annotation))
+    has_calls = any(isinstance(node, ast.Call | ast.Starred) for node in walk(annotation))
+    return not (has_locals or has_calls) and variables.evaluate(annotation) is Absent.GONE
 
 
 def _is_idle_import(draft: Draft, annotation: ast.expr, owner: ast.AST) -> bool:

@@ -41,7 +41,7 @@ def remember_source(func: Any) -> Any:
             names.update({name: namespace[name] for name in ("__name__", "__package__") if name in namespace})
             if namespace.get(own_name := getattr(site.node, "name", "")) is func:
                 names[own_name] = func
-            entries[-1] = site.filename, site.file.text, site.node.lineno, site.postpones_annotations, names
+            entries[-1] = site.filename, site.file.portable_text, site.node.lineno, site.postpones_annotations, names
     return _VERSION, entries
 
 

@@ -49,6 +49,15 @@ class ParsedFile:
             elif isinstance(node, ast.Attribute) and isinstance(node.ctx, ast.Store):
                 self.assigned_attributes.add((getattr(node.value, "id", ""), node.attr))
 
+    @functools.cached_property
+    def portable_text(self) -> str:
+        """The text with each ``lazy import`` as a plain one, so that a Python before 3.15 finds its definitions."""
+        text = self.text
+        lazy = [node for node in self.scopes.around if getattr(node, "is_lazy", False)]
+        for start, end in sorted(map(self.span, lazy), reverse=True):
+            text = text[:start] + text[start:end].removeprefix("lazy").lstrip(" \t").ljust(end - start) + text[end:]
+        return text
+
     def span(self, node: Any) -> tuple[int, int]:
         """Return where ``node`` starts and ends in the text."""
         return self._offset(node.lineno, node.col_offset), self._offset(node.end_lineno, node.end_col_offset)

@@ -45,11 +45,11 @@ def closure_of(func: FunctionType) -> dict[str, Any]:
 def global_value(namespace: dict[str, Any], name: str) -> Any:
     """Return the global ``name``, or why there is none."""
     if name in namespace:
-        return _imported(namespace[name])
+        return imported(namespace[name])
     return Absent.BUILTIN if hasattr(builtins, name) or name == "__builtins__" else Absent.UNDEFINED
 
 
-def _imported(value: Any) -> Any:
+def imported(value: Any) -> Any:
     """Carry out a ``lazy import``, as using the name would."""
     if type(value) is not LAZY_IMPORT:
         return value
