@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-import copy
-import types
 from typing import Any, TypeVar
 
+from i6_serialization.delayed.copying import Copier
 from i6_serialization.delayed.packing import needs_packing, pack, unpack
-from i6_serialization.delayed.parameters import complete_copy, is_parameter, prepare_copy
 from i6_serialization.errors import LimitError
-from i6_serialization.values.contents import is_exported_method, is_path, objects_within
+from i6_serialization.values.contents import is_path, objects_within
 
 C = TypeVar("C", bound="JobArgument")
 
@@ -36,26 +34,12 @@ class JobArgument:
 
     def __deepcopy__(self: C, memo: dict[Any, Any]) -> C:
         try:
-            return self._deep_copy(memo)
+            twin: C = Copier(self, memo, JobArgument.__deepcopy__).copy()
         except RecursionError:
             raise LimitError(
                 f"a {type(self).__name__} is nested too deeply for copy.deepcopy, which Sisyphus applies to a job's "
                 "arguments; flatten it, or raise the limit with sys.setrecursionlimit."
             ) from None
-
-    def _deep_copy(self: C, memo: dict[Any, Any]) -> C:
-        twin = memo[id(self)] = type(self).__new__(type(self))
-        if (JobArgument, id(self)) in memo:  # an outer argument has looked through this one already
-            vars(twin).update(copy.deepcopy(vars(self), memo))
-            return twin
-        held = list(objects_within(vars(self)))
-        memo.update({(JobArgument, id(obj)): obj for obj in held if isinstance(obj, JobArgument)})
-        memo.update({id(obj): obj for obj in held if isinstance(obj, types.ModuleType) or is_exported_method(obj)})
-        prepare_copy(held, memo)
-        vars(twin).update(copy.deepcopy(vars(self), memo))
-        for parameter in filter(is_parameter, held):
-            if id(parameter) in memo:
-                complete_copy(parameter, memo)
         return twin
 
     def __getstate__(self) -> dict[str, Any]:

@@ -12,7 +12,7 @@ from i6_serialization.hashing.error_path import CycleError, extend_trail, locate
 from i6_serialization.hashing.installed import installed_hasher, own_format
 from i6_serialization.hashing.parts import FOLD_ABOVE, Kind, Parts, folded, parts_of, state_parts, tag_of
 from i6_serialization.hashing.protocol import Encoded, NotHashed, Tagged
-from i6_serialization.values.plain import SCALARS
+from i6_serialization.values.plain import ATOMS, SCALARS
 from i6_serialization.values.sisyphus_state import STATE_HOOKS, state_is_instance_dict
 
 MAX_DEPTH = 100_000
@@ -28,6 +28,7 @@ _CONSTANTS = {id(None): b"(NoneType)", id(True): b"(bool, True)", id(False): b"(
 # No repr holds a null character, so that marks the text of None, which its record lacks.
 _SCALAR_OPENINGS = {cls: f"), ({cls.__name__}, " for cls in SCALARS} | {type(None): "), (NoneType\0"}
 _VIEWS = "i6_serialization.hashing.assign_view"  # which imports this module
+_PLAIN = (dict, list, tuple)
 _FAILURES = (UnstableHashError, LimitError, RecursionError)
 
 
@@ -37,6 +38,9 @@ def sis_hash_helper(obj: Any) -> bytes:
     >>> sis_hash_helper({"a": [1, b"z"]})
     b"(dict, (tuple, (str, 'a'), (list, (int, 1), (bytes, z))))"
     """
+    if getattr(type(obj), "_sis_path", None) is True:  # it encodes itself, in less time than an encoder takes to start
+        own: bytes = obj._sis_hash()
+        return own
     return Encoder().encode(obj)
 
 
@@ -46,7 +50,7 @@ def short_hash(obj: Any, length: int = 12, chars: str = DIGITS) -> str:
     >>> short_hash("abc")
     'TmLmRrLma9wV'
     """
-    return shorten(Encoder().encode(obj), length, chars)
+    return shorten(sis_hash_helper(obj), length, chars)
 
 
 def short_hashes(objs: Iterable[Any]) -> list[str]:
@@ -249,15 +253,21 @@ class Encoder:
                     if depth + len(frames) > MAX_DEPTH:
                         raise LimitError(f"the value is nested more than {MAX_DEPTH:,} levels deep; flatten it.")
                     unfinished[id(child)] = child
+                    if type(child) in _PLAIN:
+                        frames.append((None, _nested_values(child), []))
+                        break
                     is_view = _shuts_out_sisyphus(type(child))
                     below = self._view_parts(child) if is_view else parts_of(child, self.encode)
                     frames.append((below, iter(below.children()), []))
                     break
                 else:
-                    if parts is None:
-                        return encodings[0]
                     frames.pop()
+                    if not frames:
+                        return encodings[0]
                     key, finished = unfinished.popitem()
+                    if parts is None:  # all that is nested in it is in the memo now, so this goes no deeper
+                        frames[-1][2].append(self._value(finished, 0))
+                        continue
                     self._memo[key] = encoding = parts.join(encodings)
                     self._alive.append(finished)
                     frames[-1][2].append(encoding)
@@ -269,6 +279,16 @@ class Encoder:
 def _shuts_out_sisyphus(cls: type) -> bool:
     """Tell whether this is the view of `Assign` and of records, which have no old ids to keep, under another hasher."""
     return cls.__module__ == _VIEWS and installed_hasher() is not None
+
+
+def _nested_values(container: Any) -> Iterator[Any]:
+    """Yield what a dict, list or tuple holds beside scalars and entries that are left out."""
+    for key, value in container.items() if type(container) is dict else enumerate(container):
+        if not isinstance(value, NotHashed):
+            if type(key) not in ATOMS:
+                yield key
+            if type(value) not in ATOMS:
+                yield value
 
 
 def _joined_scalars(elements: Sequence[Any]) -> bytes | None:

@@ -18,7 +18,7 @@ from i6_serialization.values.kind import Steps, built_in_state, kind_of, no_cont
 from i6_serialization.values.markers import HOLDS_ANY_VALUE, KEY_IS_NO_INPUT
 from i6_serialization.values.plain import ATOMS
 from i6_serialization.values.registered import is_registered, registered_state
-from i6_serialization.values.sisyphus_state import STATE_HOOKS, members, object_state
+from i6_serialization.values.sisyphus_state import STATE_HOOKS, has_only_its_dict, members, object_state
 
 MAX_DEPTH = 100_000
 
@@ -29,6 +29,7 @@ _END_OF_OBJECT = object()
 # How far the search must look into the instances of a class. No enum, whose members are slow to get.
 _NOTHING = "not at all"
 _ITS_DICT = "at the values of the `__dict__`, unless hooks are among them"
+_ARGUMENT = "at the values of the `__dict__`, and no further"
 _ATTRIBUTES = "at what `_attributes` finds"
 _MORE = "also at what only `contents` finds"
 
@@ -112,10 +113,13 @@ def objects_within(root: Any, *, with_keys: bool = True, by_attributes: bool = F
             continue
         seen[id(obj)] = obj
         if cls is dict:
-            pending += obj.values()
-            pending += obj
+            if not ATOMS.issuperset(map(type, obj.values())):
+                pending += obj.values()
+            if not ATOMS.issuperset(map(type, obj)):
+                pending += obj
         elif cls is list or cls is tuple:
-            pending += obj
+            if not ATOMS.issuperset(map(type, obj)):
+                pending += obj
         else:
             yield obj
             holding = _holding(cls)
@@ -128,6 +132,9 @@ def objects_within(root: Any, *, with_keys: bool = True, by_attributes: bool = F
             if not with_keys and hasattr(cls, KEY_IS_NO_INPUT):
                 pending.append(obj.value)
                 continue
+            if holding is _ARGUMENT and not is_registered(cls):
+                pending += obj.__dict__.values()
+                continue
             if holding is _ITS_DICT and type(obj.__dict__) is dict and STATE_HOOKS.isdisjoint(obj.__dict__):
                 pending += obj.__dict__.values()
             else:
@@ -136,7 +143,7 @@ def objects_within(root: Any, *, with_keys: bool = True, by_attributes: bool = F
                 continue
             if holding is _MORE or is_registered(cls):
                 pending += [value for _, value in contents(obj)]
-            if not with_keys and holding is not _ATTRIBUTES:  # reading a class's source is slow
+            if not with_keys and holding in (_ITS_DICT, _MORE):  # reading a class's source is slow
                 pending.append(cls)
             elif not with_keys and issubclass(cls, type):
                 pending += [value for _, value in _needs(obj)]
@@ -147,6 +154,8 @@ def _holding(cls: type) -> str:
     """Tell how far the search must look into instances of ``cls``."""
     if getattr(cls, "_sis_path", None) is True:
         return _NOTHING
+    if hasattr(cls, HOLDS_ANY_VALUE) and has_only_its_dict(cls):
+        return _ARGUMENT
     is_machinery = hasattr(cls, "_sis_id") or hasattr(cls, HOLDS_ANY_VALUE)
     if is_machinery or issubclass(cls, (*_CLOSED, types.FunctionType)) or kind_of(cls).contents is no_contents:
         return _ATTRIBUTES

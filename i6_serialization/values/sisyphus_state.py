@@ -52,18 +52,26 @@ def _layout(cls: type) -> _Layout:
     return layout
 
 
-def state_is_instance_dict(cls: type) -> bool:
-    """Tell whether an instance's state is just its ``__dict__``, provided that this holds none of `STATE_HOOKS`."""
+def has_only_its_dict(cls: type) -> bool:
+    """Tell whether all attributes and contents of an instance are in its ``__dict__``."""
     return (
         cls.__dictoffset__ != 0
         and any("__dict__" in vars(base) for base in cls.__mro__)  # a TypeVar shows none since Python 3.12
         and _layout(cls) == (False, ())
+        and not issubclass(cls, _BUILT_IN_VALUES)
+    )
+
+
+def state_is_instance_dict(cls: type) -> bool:
+    """Tell whether an instance's state is just its ``__dict__``, provided that this holds none of `STATE_HOOKS`."""
+    return (
+        has_only_its_dict(cls)
         and getattr(cls, "__getstate__", None) is _DEFAULT_GETSTATE
         and not hasattr(cls, "__sis_state__")
         and not hasattr(cls, "__getnewargs__")
         and not hasattr(cls, "__getnewargs_ex__")
         and not hasattr(cls, "__slots__")
-        and not issubclass(cls, (*_BUILT_IN_VALUES, bytes, type, enum.Enum, types.FunctionType))
+        and not issubclass(cls, (bytes, type, enum.Enum, types.FunctionType))
         and not hasattr(cls, "__fspath__")
     )
 

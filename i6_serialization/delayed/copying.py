@@ -1,0 +1,85 @@
+"""Deep copies of configs. Sisyphus and i6_core make several for each job, so plain data takes a short cut."""
+
+from __future__ import annotations
+
+import copy
+import operator
+import types
+from typing import Any
+
+from i6_serialization.delayed.parameters import complete_copy, is_parameter, prepare_copy
+from i6_serialization.values.contents import is_exported_method, objects_within
+from i6_serialization.values.markers import HOLDS_ANY_VALUE
+from i6_serialization.values.plain import ATOMS
+
+_SEARCHED = "searched"  # with an id, the key in a memo for an object whose contents are provided for
+
+
+class Copier:
+    """Copies one job argument as ``copy.deepcopy`` would, and also what that fails on or loses.
+
+    That is modules, functions like ``random.choice``, and the attributes and history of torch parameters.
+    """
+
+    def __init__(self, root: Any, memo: dict[Any, Any], own_method: Any) -> None:
+        self._root = root
+        self._memo = memo
+        self._own_method = own_method  # the `__deepcopy__` of the classes that leave their copying to this one
+        self._held: list[Any] | None = None
+
+    def copy(self) -> Any:
+        """Return the copy."""
+        twin = self._argument(self._root)
+        for parameter in filter(is_parameter, self._held or ()):
+            if id(parameter) in self._memo:
+                complete_copy(parameter, self._memo)
+        return twin
+
+    def _argument(self, argument: Any) -> Any:
+        twin = self._memo[id(argument)] = type(argument).__new__(type(argument))
+        attributes = twin.__dict__
+        attributes.update(argument.__dict__)
+        for name, value in argument.__dict__.items():
+            if type(value) not in ATOMS:
+                attributes[name] = self._value(value)
+        return twin
+
+    def _value(self, value: Any) -> Any:
+        memo, cls = self._memo, type(value)
+        if id(value) in memo:
+            return memo[id(value)]
+        twin: Any
+        if cls is dict and ATOMS.issuperset(map(type, value)):
+            twin = memo[id(value)] = value.copy()
+            for key, entry in value.items():
+                if type(entry) not in ATOMS:
+                    twin[key] = self._value(entry)
+            return twin
+        if cls is list:
+            twin = memo[id(value)] = value.copy()
+            if not ATOMS.issuperset(map(type, value)):
+                twin[:] = [entry if type(entry) in ATOMS else self._value(entry) for entry in value]
+            return twin
+        if cls is tuple:
+            if ATOMS.issuperset(map(type, value)):
+                return value
+            entries = [entry if type(entry) in ATOMS else self._value(entry) for entry in value]
+            is_same = all(map(operator.is_, entries, value))
+            return memo.setdefault(id(value), value if is_same else tuple(entries))  # a cycle may have got here first
+        if getattr(cls, "__deepcopy__", None) is self._own_method:
+            return self._argument(value)
+        if cls is not types.FunctionType and cls is not type and getattr(cls, "_sis_path", None) is not True:
+            self._prepare()
+        return copy.deepcopy(value, memo)
+
+    def _prepare(self) -> None:
+        """Put into the memo what ``deepcopy`` cannot make. One search serves all objects, which may share a lot."""
+        if self._held is not None or (_SEARCHED, id(self._root)) in self._memo:
+            return
+        self._held = list(objects_within(vars(self._root)))
+        for obj in self._held:
+            if isinstance(obj, types.ModuleType) or is_exported_method(obj):
+                self._memo[id(obj)] = obj
+            elif hasattr(type(obj), HOLDS_ANY_VALUE):
+                self._memo[_SEARCHED, id(obj)] = obj
+        prepare_copy(self._held, self._memo)
