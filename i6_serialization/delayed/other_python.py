@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import itertools
 import pickle
 import pkgutil
 import sys
@@ -11,6 +12,7 @@ import typing
 from typing import Any
 
 from i6_serialization.source.variables import LAZY_IMPORT, imported
+from i6_serialization.values.pythons import reduce_count
 
 
 def reduced_alike(obj: Any) -> Any:
@@ -23,6 +25,8 @@ def reduced_alike(obj: Any) -> Any:
         return _forward_reference, (obj.__forward_arg__,)
     if type(obj) is LAZY_IMPORT:
         return _same, (imported(obj),)
+    if type(obj) is itertools.count and sys.version_info >= (3, 14):
+        return reduce_count(obj)
     if type(obj) is dataclasses.Field:
         options = {name: getattr(obj, name) for name in type(obj).__slots__}
         return dataclasses.field, (), options | {"metadata": dict(obj.metadata)}, None, None, _set_options

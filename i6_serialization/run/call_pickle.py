@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import builtins
 import contextlib
 import functools
 import io
@@ -17,6 +18,8 @@ from i6_serialization.cache.second_name import CachedFunction
 from i6_serialization.errors import SourceError
 from i6_serialization.source.homes import look_up
 from i6_serialization.source.locate import locate
+
+_SENTINEL: Any = getattr(builtins, "sentinel", None)  # since Python 3.15
 
 
 class CallPickler(ValuePickler):
@@ -34,6 +37,8 @@ class CallPickler(ValuePickler):
             return marshal.loads, (marshal.dumps(obj),)
         if type(obj) is functools.cached_property:  # which holds a lock before Python 3.12
             return type(obj), (obj.func,), {"attrname": obj.attrname}
+        if type(obj) is _SENTINEL and obj.__module__ == "__main__":  # the worker does not run the script
+            return _SENTINEL, (obj.__name__,)
         reduced: Any
         if type(obj) is CachedFunction and not _is_importable(obj):
             reduced = _cached_function, (obj.cached,)

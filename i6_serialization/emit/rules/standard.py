@@ -108,6 +108,11 @@ def _union(union: Any, context: Context) -> Any:
     return Subscript(Reference("typing", "Union"), tuple(members))
 
 
+def _interpolation(part: Any, context: Context) -> Any:
+    cls = Reference("string.templatelib", "Interpolation")  # a t-string does not import that module
+    return Constructor(cls, part.value, part.expression, part.conversion, part.format_spec)
+
+
 def _path(path: Any, context: Context) -> Any:
     pathlib = sys.modules["pathlib"]
     return Constructor(pathlib.Path if isinstance(path, pathlib.Path) else type(path), str(path))
@@ -149,8 +154,8 @@ RULES: dict[str, Rule] = {
     "pathlib.PureWindowsPath": _path,
     "pathlib.WindowsPath": _path,
     "re.Pattern": _pattern,
-    "string.templatelib.Interpolation": _call(lambda i: (i.value, i.expression, i.conversion, i.format_spec)),
-    "string.templatelib.Template": _call(tuple),
+    "string.templatelib.Interpolation": _interpolation,
+    "string.templatelib.Template": lambda parts, _: Constructor(Reference("string.templatelib", "Template"), *parts),
     "types.GenericAlias": _generic_alias,
     "types.SimpleNamespace": _namespace,
     "types.UnionType": _union,
