@@ -19,7 +19,6 @@ class Diff:
     old_hash: str
     new_hash: str
     changes: list[Change]
-    job_ids: tuple[str, str] | None = None  # of two jobs; they are printed in place of the hashes
 
     @property
     def same_hash(self) -> bool:
@@ -28,7 +27,7 @@ class Diff:
 
     def text(self, most: int | None = None) -> str:
         """Return the hashes and the changes, with at ``most`` so many hashed and unhashed ones."""
-        old, new = self.job_ids or (self.old_hash, self.new_hash)
+        old, new = self._shown_hashes()
         head = f"same hash: {old}" if self.same_hash else f"other hash: {old} -> {new}"
         lines = [head, *listed([change for change in self.changes if change.hashed], most)]
         if unhashed := [change for change in self.changes if not change.hashed]:
@@ -38,11 +37,24 @@ class Diff:
     def as_json(self) -> dict[str, Any]:
         """Return the diff as plain data."""
         changes = [change.as_json() for change in self.changes]
-        old, new = self.job_ids or (self.old_hash, self.new_hash)
+        old, new = self._shown_hashes()
         return {"same_hash": self.same_hash, "old_hash": old, "new_hash": new, "changes": changes}
 
     def __repr__(self) -> str:
         return self.text(most=50)
+
+    def _shown_hashes(self) -> tuple[str, str]:
+        return self.old_hash, self.new_hash
+
+
+@frozen(kw_only=True, repr=False)
+class JobDiff(Diff):
+    """The changes between two jobs, headed by their ids."""
+
+    job_ids: tuple[str, str]
+
+    def _shown_hashes(self) -> tuple[str, str]:
+        return self.job_ids
 
 
 def diff(old: Any, new: Any) -> Diff:
@@ -61,5 +73,6 @@ def diff_of(old: Snapshot, new: Snapshot) -> Diff:
     """Compare two snapshots of one value each."""
     (before,), (after,) = old.configs.values(), new.configs.values()
     changes = Comparison(old.jobs, new.jobs).changes(before, after)
-    job_ids = (before.label, after.label) if before.kind == after.kind == "job" else None
-    return Diff(old_hash=before.hash, new_hash=after.hash, changes=changes, job_ids=job_ids)
+    if before.kind == after.kind == "job":
+        return JobDiff(old_hash=before.hash, new_hash=after.hash, changes=changes, job_ids=(before.label, after.label))
+    return Diff(old_hash=before.hash, new_hash=after.hash, changes=changes)

@@ -97,7 +97,7 @@ class _Walk:
     def _origin(self, definition: Definition) -> str:
         """Return the key of ``Net`` for ``Model = Net``."""
         is_alias = definition.digest == _alias_digest() and len(definition.uses) == 1
-        return key_in(definition.uses[0]) if is_alias and _outline(definition) == [""] else ""
+        return key_in(definition.uses[0]) if is_alias and _outline(definition) == ["@"] else ""
 
     def _followed_once(self, before: Definition, after: Definition) -> set[str]:
         """Return the names that end outside on one side, in a package that the other side has followed."""
@@ -158,7 +158,7 @@ def _words(name: str) -> tuple[str, ...]:
 
 def _outline(definition: Definition) -> list[str]:
     """Return the uses without the keys in them."""
-    return [use[1 + KEY_LENGTH :] if key_in(use) else use for use in definition.uses]
+    return [f"@{use[1 + KEY_LENGTH :]}" if key_in(use) else use for use in definition.uses]
 
 
 def _verb(before: Definition, after: Definition) -> str:

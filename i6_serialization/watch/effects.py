@@ -11,6 +11,8 @@ from i6_serialization.watch.names import TOOLS, Module, Names, Target, Trail
 from i6_serialization.watch.source_file import Changes, Statement, decoration, leading_name
 from i6_serialization.watch.syntax import Reference
 
+# Some Python versions have these and others do not, which must not move a key.
+_STANDARD = sys.stdlib_module_names | {"distutils", "imp", "tomllib"}
 _STANDARD_SETTINGS = ("random.", "os.environ")  # the rest of the standard library logs, prints and finds files
 
 
@@ -65,7 +67,7 @@ def _is_definition(target: Target) -> bool:
 
 def _library(path: str) -> list[Target]:
     package, dot, _ = path.partition(".")
-    if package in sys.stdlib_module_names:
+    if package in _STANDARD:
         counts = path.startswith(_STANDARD_SETTINGS)
     else:
         counts = bool(dot) and (package == "returnn" or package not in TOOLS)

@@ -30,7 +30,7 @@ from tests.analysis.values import Recorded, nested, shared_dag, values
 
 SAMPLE = pathlib.Path(__file__).with_name("sample.lock")
 TEXT = SAMPLE.read_text(encoding="utf-8")
-REWRITTEN = TEXT.replace("lock 1", "lock 2")
+REWRITTEN = lock_text(read_lock(SAMPLE))
 LINES = TEXT.splitlines()
 
 
@@ -41,11 +41,11 @@ def snapshot(configs):
     return capture.snapshot
 
 
-def test_the_sample_is_read_and_written_as_it_always_was():
+def test_the_sample_of_format_1_has_the_values_of_today():
     assert_locked(sample.configs, SAMPLE)
     today = snapshot(dict(reversed(sample.configs.items())))
     today.code.clear()
-    assert lock_text(read_lock(SAMPLE)) == REWRITTEN == lock_text(today)
+    assert lock_text(today) == REWRITTEN
 
 
 def test_a_failure_shows_the_diff_without_the_old_code():

@@ -220,6 +220,22 @@ def test_a_graph_of_upstreams_classes_that_guards_itself(tmp_path, run, edit):
 
 
 @pytest.mark.reference
+def test_an_argument_that_is_edited_after_its_job_was_made_warns(tmp_path):
+    code = """
+        from i6_core.returnn import WriteReturnnConfigJob
+        from i6_serialization import ReturnnConfig
+        from i6_serialization.analysis.comparison.report import Report
+        from tests.analysis.test_lock import snapshot
+
+        job = WriteReturnnConfigJob(ReturnnConfig({"lr": 1}))
+        old = snapshot({"a": job})
+        job.returnn_config.config["lr"] = 2
+        print(*Report(old, snapshot({"a": job})).warnings()[1:])
+    """
+    assert run_code(code, cwd=tmp_path, reference=True) == '  returnn_config.config["lr"]: 1 -> 2\n'
+
+
+@pytest.mark.reference
 def test_jobs_that_come_after_results_are_noted(tmp_path, run, edit):
     config = """
         from sisyphus import Job, tk

@@ -7,7 +7,7 @@ import os
 from collections.abc import Iterable
 
 from i6_serialization.analysis.comparison.matching import Pair
-from i6_serialization.analysis.snapshot import Entry, Snapshot
+from i6_serialization.analysis.snapshot import Entry, Snapshot, job_name
 from i6_serialization.watch.edits import Edit, Findings, compare
 
 
@@ -24,7 +24,9 @@ class CodeEdits:
             placed = (edit._replace(file=_shown(new.paths.get(edit.key)) or edit.file, key="") for edit in edits)
             return Findings(list(dict.fromkeys(placed)), not_compared)
 
-        for pair in pairs if old.watches_code else ():
+        # Long lists are cut, and a training matters more than the many searches with its model.
+        trainings_first = sorted(pairs, key=lambda pair: "Train" not in job_name(pair.new))
+        for pair in trainings_first if old.watches_code else ():
             keys = old.code.get(Entry(pair.is_job, pair.old), ""), new.code.get(Entry(pair.is_job, pair.new), "")
             edits, not_compared = findings(*keys)
             self.not_compared.update(not_compared)

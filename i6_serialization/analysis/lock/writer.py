@@ -17,7 +17,7 @@ VERSION = 2
 MAX_BYTES = 256 << 20
 
 _HEAD = f"{FORMAT} {VERSION}\n# Do not edit. `i6-serialization verify` checks it, and `lock` renews it.\n"
-_REPEATED_UP_TO = 400  # characters; a larger value that is used twice gets a section of its own
+_REPEATED_UP_TO = 300  # characters; a larger value that is used twice gets a section of its own
 _DEEPEST = 40  # a deeper value does too, or indentation would be quadratic
 
 

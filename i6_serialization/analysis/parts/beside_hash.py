@@ -24,8 +24,14 @@ def with_held_configs(level: Level, job: Any, encode: Callable[[Any], bytes]) ->
     """Add the options of the job's own config that differ from those in its id, as after a later assignment."""
     parts = list(level.parts)
     hashed = {part.step: users_value(part.value) for part in parts if part.role is Role.HASHED}
+    arguments = getattr(job, "_sis_kwargs", {})
     for name, held in vars(job).items():
-        if is_returnn_config(held) and is_returnn_config(original := hashed.get(step := attribute_step(name))):
+        # An edit of the argument itself shows in that the arguments no longer give the id.
+        if not is_returnn_config(held) or held is arguments.get(name):
+            continue
+        step = attribute_step(name)
+        original: Any = hashed.get(step)
+        if is_returnn_config(original):
             edited = dict(_edited_options(held.config, original.config, encode))
             parts.append(Part(f"{step}.config", Role.WATCHED, edited))
     return level._replace(parts=parts)
