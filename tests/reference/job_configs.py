@@ -23,6 +23,7 @@ from tests.reference import loaded_values, stand_ins
 
 # Slow to import, and the same for both implementations.
 LIBRARIES = ("h5py", "i6_models.assemblies.conformer", "librosa.filters", "returnn.frontend")
+READ_BY_CONFIGS = {"lexicon_filtered.lst": "A a\n", "phoneme_vocab.txt": "{'a': 0}", "mean": "0", "std_dev": "1"}
 UPSTREAM = (
     "i6_core.returnn.config",
     "i6_core.serialization.base",
@@ -61,8 +62,8 @@ def stay_in(folder):
     """Recipes were written for their authors' machines. Keep them from starting programs and making folders here."""
 
     def refuse(event, arguments):
-        if event == "subprocess.Popen" and list(arguments[1][:2]) == [sys.executable, "-c"]:
-            return  # upstream asks a fresh interpreter for its sys.path
+        if event == "subprocess.Popen" and (arguments[0] == "cf" or arguments[1][:2] == [sys.executable, "-c"]):
+            return  # the setup's own cache manager, or upstream asking a fresh interpreter for its sys.path
         if event in ("subprocess.Popen", "os.system", "socket.connect", "socket.getaddrinfo"):
             raise PermissionError(f"{event} is not part of this test")
         if event == "os.mkdir":
@@ -116,12 +117,18 @@ def provide(path):
     """Make those results of other jobs that are needed to write and load a config."""
     from sisyphus import tk
 
-    if isinstance(path, tk.Variable) and path.creator:
-        os.makedirs(os.path.dirname(path.get_path()), exist_ok=True)
+    file = pathlib.Path(path.get_path())
+    if not path.creator or os.path.lexists(file):
+        return
+    if isinstance(path, tk.Variable):
+        file.parent.mkdir(parents=True, exist_ok=True)
         path.set(7)
-    elif "returnn_common" in str(getattr(path.creator, "url", "")) and not os.path.lexists(path.get_path()):
-        os.makedirs(os.path.dirname(path.get_path()), exist_ok=True)
-        os.symlink(os.path.abspath("recipe/returnn_common"), path.get_path())
+    elif file.name in READ_BY_CONFIGS:
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.write_text(READ_BY_CONFIGS[file.name])
+    elif "returnn_common" in str(getattr(path.creator, "url", "")):
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.symlink_to(os.path.abspath("recipe/returnn_common"))
 
 
 def build(choice):

@@ -11,6 +11,7 @@ The recipe's own folders are copies and may be edited. The rest of `recipe/` is 
 import dataclasses
 import importlib.util
 import json
+import os
 import pathlib
 import shutil
 import textwrap
@@ -43,6 +44,7 @@ GRAPHS = {
         "users.rossenbach.experiments.alignment_analysis_tts.ctc_aligner.experiments",
         "recipe.get_baseline_ctc_alignment_v2()",
         ("users/rossenbach/experiments/alignment_analysis_tts", "users/rossenbach/common_setups"),
+        needs=("returnn_common",),
     ),
     "tacotron": Graph(
         "users.rossenbach.experiments.alignment_analysis_tts.tacotron2_aligner.experiments",
@@ -108,7 +110,58 @@ MORE_GRAPHS = {
         """,
         ("example_setups",),
     ),
+    "label_prior": Graph(
+        "users.zeyer.collect_model_dataset_stats",
+        """
+        from i6_experiments.users.zeyer.datasets import librispeech
+
+        data = librispeech.get_librispeech_task_raw_v2(vocab="spm10k").train_dataset.copy_train_as_static()
+        tk.register_output("prior", recipe.compute_label_prior_log_probs(data))
+        """,
+        ("users/zeyer",),
+        needs=("returnn_common",),
+    ),
+    "attention": Graph(
+        "users.zeyer.experiments.exp2025_08_01_aed_f32_upcast", "recipe.py()", ("users/zeyer",), ("returnn_common",)
+    ),
+    "denoising_lm": Graph(
+        "users.dorian_koch.e2024_10_11__denoising_lm.ctc",
+        "recipe.py()",
+        ("users/dorian_koch", "users/zeyer"),
+        needs=("returnn_common",),
+    ),
+    "joint_search": Graph(
+        "users.gaudino.experiments.conformer_att_2023.librispeech_960.configs.ctc_att_search",
+        "recipe.run_ctc_att_search()",
+        ("users/gaudino/experiments/conformer_att_2023", "users/zeineldeen/experiments/conformer_att_2022"),
+        needs=("returnn_common",),
+    ),
+    "streaming_transducer": Graph(
+        "users.azevedo.experiments.librispeech.ctc_rnnt_standalone_2024.experiments"
+        ".rnnt_bpe.unified_lookahead_conformer",
+        "recipe.unified_lookahead_ls960_1023_low_bpe_from_scratch()",
+        ("users/azevedo/experiments/librispeech/ctc_rnnt_standalone_2024",),
+    ),
+    "self_conditioned": Graph(
+        "users.wu.experiments.label_aware_ctc_stand_alone.experiments.ctc_bpe.conformer_rel_pos_ctc_bpe_self_cond",
+        "recipe.bpe128_ls960_0924_base()",
+        ("users/wu/experiments/label_aware_ctc_stand_alone",),
+    ),
+    "multilingual": Graph(
+        "users.nikolov.experiments.voxpopuli.ctc_rnnt_standalone_2024.experiments.ctc_phon.baseline_old",
+        "recipe.eow_phon_ls960_1023_base()",
+        ("users/nikolov/experiments/voxpopuli",),
+    ),
+    "tedlium": Graph(
+        "users.hilmes.experiments.nick_setups.tedlium2_standalone_2023.flashlight_bpe_ctc.exp_baseline",
+        "recipe.conformer_baseline()",
+        ("users/hilmes/experiments/nick_setups/tedlium2_standalone_2023",),
+        needs=("returnn_common",),
+    ),
 }
+
+# Variables that upstream's text needs for itself, and that are no options.
+UPSTREAMS_HELPERS = {"_cf_cache", "global_batch_dim"}
 
 SETTINGS = """
     MAIL_ADDRESS = None
@@ -136,7 +189,8 @@ def set_up(name, folder):
     if name == "official_example":  # two of its experiments import a decoder that only exists in its next version
         (decoder,) = folder.glob("recipe/i6_experiments/example_setups/**/flashlight_ctc_v2.py")
         decoder.with_name("flashlight_ctc_v1.py").write_text(decoder.read_text().replace("lm_scale", "lm_weight"))
-    (folder / "tools").mkdir()
+    write_files(folder, {"tools/cf": '#!/bin/sh\necho "$1"\n'})  # the cache manager, which some configs call
+    (folder / "tools/cf").chmod(0o755)
     (folder / "tools" / "sisyphus").symlink_to(reference / "sisyphus")
     # Sisyphus looks in recipe/ only after sys.path, where I6_REFERENCE has the original i6_experiments.
     with open(folder / "settings.py", "a") as settings:
@@ -164,6 +218,7 @@ def inspect(folder, name, choice="kinds"):
     path = f"{ROOT}:{folder / 'tools'}"
     # Some recipes iterate over sets of strings.
     options = {"cwd": folder, "PYTHONPATH": path, "PYTHONHASHSEED": "0", "timeout": 3000}
+    options["PATH"] = f"{folder / 'tools'}:{os.environ['PATH']}"
     run_python("-m", "tests.reference.job_configs", f"{name}.json", choice, **options)
     return json.loads((folder / f"{name}.json").read_text())
 
@@ -186,7 +241,7 @@ def differences(old, new):
 
 
 def _different_values(old, new):
-    found = [f"{name} is missing" for name in old.keys() - new.keys() - {"_cf_cache"}]
+    found = [f"{name} is missing" for name in old.keys() - new.keys() - UPSTREAMS_HELPERS]
     for name, value in new.items():
         if name not in old:
             # Ours imports a class by name where upstream calls __import__, and its snippets have private variables.

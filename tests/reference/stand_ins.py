@@ -12,7 +12,7 @@ import types
 PACKAGES = (
     *("IPython", "datasets", "espnet", "espnet2", "flashlight", "i6_native_ops", "kenlm", "librasr", "lovely_tensors"),
     *("onnx", "onnxruntime", "sentencepiece", "synaptogen_ml", "tabulate", "tensorflow", "torch_memristor"),
-    *("torchaudio", "warp_rnnt"),
+    *("speech_llm", "torchaudio", "warp_rnnt"),
 )
 
 

@@ -188,6 +188,7 @@ def test_a_migrated_setup_trains_and_then_runs_its_forward_job(tmp_path):
     migration = run_command("migrate", "recipe", "config", "--write", check=True, **setup)
     assert "left as it is" not in migration.stderr and migration.stderr.splitlines()[-1].startswith("2 of")
     run_command("verify", "config:main", check=True, **setup)
+    run_command("check", "config:main", "--load", check=True, **setup)
 
     manager = run_python("-m", "sisyphus", "m", "-r", check=False, **setup)
     logs = "".join(path.read_text() for path in tmp_path.glob("work/**/log.*"))

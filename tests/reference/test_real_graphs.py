@@ -21,6 +21,14 @@ EXPECTED = {
     "shared_encoder": (80, "Collection NonhashedCode PartialImport ReturnnConfig"),
     "unsupervised": (500, "CallImport Collection NonhashedCode PartialImport ReturnnConfig"),
     "duration_model": (2, "Call Import PyTorchModel ReturnnConfig TorchCollection"),
+    "label_prior": (30, "ReturnnConfigV2"),
+    "attention": (500, "Collection ExplicitHash Import NonhashedCode ReturnnConfig"),
+    "denoising_lm": (250, "Collection ExplicitHash Import NonhashedCode ReturnnConfig"),
+    "joint_search": (600, "ReturnnConfig"),
+    "streaming_transducer": (60, "ExternalImport PartialImport ReturnnConfig TorchCollection"),
+    "self_conditioned": (100, "ExternalImport PartialImport ReturnnConfig TorchCollection"),
+    "multilingual": (200, "ExternalImport PartialImport ReturnnConfig TorchCollection"),
+    "tedlium": (1000, "ExternalImport PartialImport ReturnnConfig TorchCollection"),
 }
 # Set I6_ALL_CONFIGS=1 to compare every job's config, and not only one of each kind.
 CHOICE = "all" if os.environ.get("I6_ALL_CONFIGS") else "kinds"
@@ -49,7 +57,8 @@ def test_migrating_keeps_job_ids_inputs_and_configs(tmp_path, name):
     before = inspect(tmp_path, "before", CHOICE)
     jobs, classes = EXPECTED[name]
     assert len(before["inputs"]) >= jobs and not before["ours"]
-    assert before["configs"] and [config["error"] for config in before["configs"].values() if "error" in config] == []
+    errors = [config["error"] for config in before["configs"].values() if "error" in config]
+    assert before["configs"] and not errors, errors[0]
 
     messages = migrate(tmp_path)
     if name == "unsupervised":  # its author's serializer tests for upstream's classes
