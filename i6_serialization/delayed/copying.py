@@ -36,7 +36,8 @@ class Copier:
         return twin
 
     def _argument(self, argument: Any) -> Any:
-        twin = self._memo[id(argument)] = type(argument).__new__(type(argument))
+        cls: Any = type(argument)
+        twin = self._memo[id(argument)] = cls.__new__(cls)
         attributes = twin.__dict__
         attributes.update(argument.__dict__)
         for name, value in argument.__dict__.items():

@@ -24,6 +24,8 @@ PICKLED_NAMES = {
     "cache.description": "CallKey",
     "cache.pickling": "find_named",
     "delayed.carrier": "_new_parameter",
+    "delayed.asdict": "UnhashedField",
+    "delayed.parameters": "_new_parameter",
     "emit.bundles": "Bundle",
     "hashing.steering": "steered_sis_hash",
     "objects.model_config": "_HashedAsText _Omitted",
