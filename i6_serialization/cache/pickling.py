@@ -10,9 +10,9 @@ from typing import Any
 
 import cloudpickle
 
-from i6_serialization.delayed.other_python import reduced_alike
 from i6_serialization.source.annotations import settle_class_members, with_settled_annotations
 from i6_serialization.source.homes import look_up
+from i6_serialization.values.portable_pickle import reduced_alike
 
 LRU_CACHE = type(functools.cache(abs))  # its instances take the place and the name of a function
 

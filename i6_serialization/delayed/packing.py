@@ -55,8 +55,8 @@ def _pack(argument: Any, own_getstate: Any, frozen: dict[int, Any]) -> tuple[byt
     import cloudpickle
 
     from i6_serialization.delayed.by_value import is_definition, is_named_tuple, reduced_definition, reduced_member
-    from i6_serialization.delayed.other_python import reduced_alike
     from i6_serialization.source.definition import remember_source
+    from i6_serialization.values.portable_pickle import reduced_alike
 
     outside: list[Any] = []
     definitions: list[Any] = []
@@ -107,9 +107,9 @@ def _pack(argument: Any, own_getstate: Any, frozen: dict[int, Any]) -> tuple[byt
 
 def unpack(argument: Any, packed: bytes, outside: list[Any]) -> dict[str, Any]:
     """Return the state that `pack` stored."""
-    from i6_serialization.delayed.other_python import Unpickler
     from i6_serialization.source.compiled import renew_generated_methods
     from i6_serialization.source.definition import restore_source
+    from i6_serialization.values.portable_pickle import Unpickler
 
     class Unpacker(Unpickler):
         def persistent_load(self, position: int) -> Any:

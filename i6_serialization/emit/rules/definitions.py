@@ -60,7 +60,9 @@ def _made_by_call(maker: Any, name: str, fields: Any, **options: Any) -> Constru
     if not is_portable(stands_alone=True):
         return Constructor(maker, name, fields, **options)
     arguments = {"maker": maker, "name": name, "fields": fields, "options": options}
-    return factory_call(f"make_{name}", "return maker(name, fields, **options)", arguments, portable=True)
+    # Since Python 3.12 the maker would take the module of the calling function, where workers do not find the class.
+    body = "return maker(name, fields, module=__name__, **options)"
+    return factory_call(f"make_{name}", body, arguments, portable=True)
 
 
 def _method(method: Any, context: Context) -> Any:
