@@ -155,6 +155,7 @@ if TYPE_CHECKING:
     from i6_serialization.sweep.tracing import GeneratorTrace as GeneratorTrace
     from i6_serialization.sweep.tracing import OpInfo as OpInfo
     from i6_serialization.sweep.tracing import OpTrace as OpTrace
+    from i6_serialization.values.origin import register_own_code as register_own_code
     from i6_serialization.values.registered import register_state as register_state
 
 _NAMES_BY_MODULE = {
@@ -170,6 +171,7 @@ _NAMES_BY_MODULE = {
     "delayed.resolve": "instanciate_delayed try_get",
     "delayed.steering": "ByContent HashAs Unhashed",
     "delayed.asdict": "asdict",
+    "values.origin": "register_own_code",
     "values.registered": "register_state",
     "emit.forms": "Constructor",
     "emit.registry": "register",

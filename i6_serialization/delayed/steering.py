@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Mapping
 from typing import Any
 
 from i6_serialization.delayed.binding import DelayedBase
 from i6_serialization.delayed.job_argument import JobArgument
 from i6_serialization.delayed.resolve import try_get
+from i6_serialization.errors import ArgumentError
 from i6_serialization.hashing.hashed_as import HashedAs
 from i6_serialization.hashing.protocol import NotHashed
 from i6_serialization.values.markers import unwrapped
@@ -47,7 +49,10 @@ class Wrapper(JobArgument, DelayedBase):
 
 
 class Unhashed(Wrapper, NotHashed):
-    """Hash what holds ``value`` as if this entry were absent.
+    """Write ``value`` into the config, but leave it out of the hash.
+
+    The dict, list or object around it hashes as if the entry were not there. Use it for settings that cannot change
+    the result, such as the number of workers.
 
     >>> from i6_serialization import short_hash
     >>> short_hash({"dim": 512, "workers": Unhashed(4)}) == short_hash({"dim": 512})
@@ -80,9 +85,27 @@ class ByContent(HashedAs, Wrapper):
     """Hash ``value`` by `content_hash`: tensors by their data, functions by their logic and what they close over.
 
     The weights of a module inside it are all hashed, and all written.
+
+    :param value: What is written into the config, or passed to the cached function.
+    :param files: Also hash what is in the files and folders behind the path objects in ``value`` (`pathlib.Path`,
+        `Path`, `Variable`), unless a job makes them. They must exist. A string is never taken for a file's name.
     """
 
-    def _hashed_value(self) -> Any:
-        from i6_serialization.hashing.content import content_hash
+    files = False  # an instance has the attribute only if it is set, as the first release's pickles lack it
 
-        return {"content_hash": content_hash(self.value)}
+    def __init__(self, value: Any, *, files: bool = False) -> None:
+        super().__init__(value)
+        if not isinstance(files, bool):
+            raise ArgumentError(f"files is {files!r:.100}; pass True or False, and put the paths into the value.")
+        if files:
+            self.files = True
+        if files and isinstance(value, str):
+            warnings.warn(f"ByContent reads no file for the string {value!r:.200}; pass a pathlib.Path.", stacklevel=2)
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({self.value!r}{', files=True' if self.files else ''})"
+
+    def _hashed_value(self) -> Any:
+        from i6_serialization.hashing.content import content_hash, hash_with_files
+
+        return {"content_hash": hash_with_files(self.value) if self.files else content_hash(self.value)}

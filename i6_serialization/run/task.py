@@ -31,6 +31,7 @@ from i6_serialization.run.resources import Resources
 from i6_serialization.run.script import Script
 from i6_serialization.source.parsed import remembered_texts
 from i6_serialization.values.markers import unwrapped
+from i6_serialization.values.origin import own_packages, register_own_code
 
 _ADVICE_ON_PICKLING = "Create such values inside the function."
 
@@ -59,6 +60,7 @@ class Task(NamedTuple):
     # Jobs that the first release has queued lack the rest.
     sources: tuple[tuple[str, str], ...] = ()  # the names and texts of the files whose functions are sent by value
     script: Script | None = None
+    own_packages: tuple[str, ...] = ()
 
 
 class Outcome(NamedTuple):
@@ -103,6 +105,7 @@ def pack_call(name: str, fn: Callable[..., Any], args: Sequence[Any], kwargs: Ma
         "call": buffer.getvalue(),
         "imported": {part: digest for part, digest in parts if pickler.by_value.isdisjoint(part.split())},
         "sources": tuple(pickler.sources),
+        "own_packages": own_packages(),
         "script": Script.running(),
     }
 
@@ -133,6 +136,7 @@ def _unpack_call(task: Task) -> tuple[Callable[..., Any], Any, Any]:
     """Make this process like the driver, and return the function with its arguments."""
     sys.path[:] = task.sys_path
     defaults.update(task.defaults)
+    register_own_code(*task.own_packages)
     os.makedirs(task.cwd, exist_ok=True)
     os.chdir(task.cwd)
     for filename, text in task.sources:

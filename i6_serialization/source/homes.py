@@ -10,6 +10,7 @@ import sys
 from typing import Any
 
 from i6_serialization.source.copies import path_of_original
+from i6_serialization.source.distributions import is_distributed
 
 _MISSING = object()
 # Where people import from what these modules define.
@@ -130,16 +131,20 @@ def _installation_folders() -> tuple[str, ...]:
 
 
 def is_installed_path(path: str) -> bool:
-    """Tell whether a file or folder belongs to the standard library or to an installed package."""
+    """Tell whether a file or folder lies where this Python looks by itself: in its library or site-packages."""
     return os.path.join(path, "").startswith(_installation_folders())
 
 
 def import_roots(module: str) -> list[str]:
-    """Return the folders that ``sys.path`` needs for importing ``module``; none if it is installed or unknown.
+    """Return the folders that ``sys.path`` needs for importing ``module``; none if it needs none or is unknown.
 
-    Nothing is imported. An editable install counts as the user's own code.
+    Nothing is imported. An editable install has such a folder, and so has a library on the ``PYTHONPATH``.
     """
-    package = module.partition(".")[0]
+    return list(dict.fromkeys(map(os.path.dirname, _places_outside(module.partition(".")[0]))))
+
+
+def _places_outside(package: str) -> list[str]:
+    """Return the folders, or the file, of a top-level package, as far as they lie outside of this Python."""
     if package in sys.stdlib_module_names and package not in sys.modules:
         return []
     if package in sys.modules:
@@ -150,9 +155,12 @@ def import_roots(module: str) -> list[str]:
     else:
         return []
     places = list(folders or ()) or ([file] if file else [])
-    return list(dict.fromkeys(os.path.dirname(os.path.abspath(p)) for p in places if not is_installed_path(p)))
+    return [os.path.abspath(place) for place in places if not is_installed_path(place)]
 
 
 def is_installed(module: str) -> bool:
     """Tell whether ``module`` comes with Python or from an installed package, and so is not the user's own code."""
-    return module not in ("__main__", "__mp_main__") and not import_roots(module)
+    package = module.partition(".")[0]
+    if package in ("__main__", "__mp_main__"):
+        return False
+    return all(is_distributed(place, package) for place in _places_outside(package))

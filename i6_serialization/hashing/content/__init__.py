@@ -26,6 +26,11 @@ def content_hash(obj: Any) -> str:
     return digest_of(obj, new_rules(for_cache=False), lasting_digest)
 
 
+def hash_with_files(obj: Any) -> str:
+    """Like `content_hash`, but also with what is in the files and folders that the paths in ``obj`` lead to."""
+    return digest_of(obj, new_rules(for_cache=False, reads_files=True), lasting_digest)
+
+
 def key_hash(obj: Any) -> str:
     """Like `content_hash`, but for the cache, where a miss is cheap and anything that may reach a result counts.
 
@@ -75,6 +80,9 @@ class _Splitter:
     def _describe_alone(self, value: Any, context: int) -> Node | SameAs:
         if id(value) not in self._names:
             node = self._rules[type(value)](value, context)
+            if isinstance(node, Node) and node.kind == "with files":  # a worker must notice if they have changed
+                self._parts[self._numbered("files of ByContent")] = node.values[0]
+                return Node("files", [])
             if not (isinstance(node, Node) and node.kind in ("function", "class")):
                 return node
             self._names[id(value)] = self._new_name(value), value
@@ -87,5 +95,8 @@ class _Splitter:
             name = f"{definition.__code__.co_name} around {name}"
         if module != self._home:
             name = f"{module}.{name}"
+        return self._numbered(name)
+
+    def _numbered(self, name: str) -> str:
         self._counts[name] += 1
         return name if self._counts[name] == 1 else f"{name} ({self._counts[name]})"

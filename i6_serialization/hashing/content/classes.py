@@ -22,6 +22,7 @@ from i6_serialization.source.homes import import_path
 from i6_serialization.values.fields import old_name
 from i6_serialization.values.kind import class_path, kind_of
 from i6_serialization.values.markers import HOOK, stood_in_for
+from i6_serialization.values.origin import cache_clearers
 
 _BOOKKEEPING = frozenset(
     {"_abc_impl", "_is_protocol", "_is_runtime_protocol", "_generate_next_value_", "_new_member_", "_value_repr_"}
@@ -35,6 +36,7 @@ class_naming: ContextVar[Callable[[type, str], str] | None] = ContextVar("class_
 
 _MAX_TEMPLATES = 1024
 _templates: dict[type, tuple[tuple[Any, ...], Node | None]] = {}
+cache_clearers.append(_templates.clear)
 
 
 def class_node(cls: type) -> Node | SameAs:

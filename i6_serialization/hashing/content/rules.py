@@ -10,7 +10,8 @@ from typing import Any, NamedTuple
 
 from i6_serialization.errors import UnstableHashError
 from i6_serialization.hashing.content.classes import class_node
-from i6_serialization.hashing.content.digest import lasting_digest
+from i6_serialization.hashing.content.digest import lasting_digest, quick_digest
+from i6_serialization.hashing.content.files import digest_behind, may_name_a_file
 from i6_serialization.hashing.content.functions import function_node, module_node
 from i6_serialization.hashing.content.graph import GAP, IN_DATA, IN_LIBRARY, Node, Rule, SameAs, digest_of
 from i6_serialization.hashing.content.libraries import is_library, is_library_class, library_path, module_globals
@@ -22,6 +23,7 @@ from i6_serialization.values.general import instance_attributes, pickles_as_its_
 from i6_serialization.values.hidden import all_attributes
 from i6_serialization.values.kind import class_path, has_state, kind_of, state_of
 from i6_serialization.values.markers import HOLDS_ANY_VALUE, HOOK, RECORD, WRAPS_A_VALUE, has_hook
+from i6_serialization.values.origin import cache_clearers
 from i6_serialization.values.plain import ATOMS, ONLY_STR
 from i6_serialization.values.registered import is_registered, registered_classes
 
@@ -96,14 +98,38 @@ _CACHE_RULES = _RULES | {FunctionType: lambda func, _: function_node(func, for_c
 
 
 class _Rules(dict[type, Rule]):
+    for_cache = reads_files = False
+
     def __missing__(self, cls: type) -> Rule:
-        rule = self[cls] = _ordered_instance if is_registered(cls) else _rule_for(cls, hasattr(cls, "_sis_hash"))
+        rule = _ordered_instance if is_registered(cls) else _rule_for(cls, hasattr(cls, "_sis_hash"))
+        if rule is _by_content and not self.reads_files:
+            rule = functools.partial(_by_content_or_files, for_cache=self.for_cache)
+        elif self.reads_files and may_name_a_file(cls):
+            rule = functools.partial(_with_file, rule)
+        self[cls] = rule
         return rule
 
 
-def new_rules(*, for_cache: bool) -> dict[type, Rule]:
+def _by_content(wrapper: Any, context: int) -> SameAs:
+    return SameAs(wrapper.value)
+
+
+def _by_content_or_files(wrapper: Any, context: int, *, for_cache: bool) -> Node | SameAs:
+    if not wrapper.files:
+        return SameAs(wrapper.value)
+    rules = new_rules(for_cache=for_cache, reads_files=True)
+    return Node("with files", [digest_of([wrapper.value], rules, quick_digest if for_cache else lasting_digest)])
+
+
+def _with_file(rule: Rule, path: Any, context: int) -> Node | SameAs:
+    named, digest = rule(path, context), digest_behind(path)
+    return Node("file", [named, digest], context) if digest and isinstance(named, Node) else named
+
+
+def new_rules(*, for_cache: bool, reads_files: bool = False) -> dict[type, Rule]:
     """Return a rule for every type. Each is chosen when first needed, so they serve one call of the hash."""
     rules = _Rules(_CACHE_RULES if for_cache else _LASTING_RULES)
+    rules.for_cache, rules.reads_files = for_cache, reads_files
     for cls in registered_classes() & rules.keys():
         del rules[cls]
     return rules
@@ -142,9 +168,10 @@ def _rule_for(cls: type, has_sis_hash: bool) -> Rule:
             return lambda obj, _: Node("sisyphus", [obj._sis_hash()])
         if class_path(cls) == "i6_serialization.Delayed":  # Sisyphus's too
             return lambda delayed, _: SameAs(delayed.a)
+        if class_path(cls) == "i6_serialization.ByContent":
+            return _by_content
         if hasattr(cls, WRAPS_A_VALUE):
-            is_by_content = class_path(cls) == "i6_serialization.ByContent"
-            return lambda wrapper, _: SameAs(wrapper.value if is_by_content else wrapper._hashed_value())
+            return lambda wrapper, _: SameAs(wrapper._hashed_value())
     if hasattr(cls, HOLDS_ANY_VALUE):  # its pickled state is opaque
         return lambda obj, context: _instance(cls, instance_attributes(obj), context)
     if is_logger(cls):
@@ -162,6 +189,9 @@ def _rule_for(cls: type, has_sis_hash: bool) -> Rule:
     if hasattr(cls, "__array__") and has_state(cls):
         return _array
     return _plumbing if is_plumbing(cls) else _any_instance
+
+
+cache_clearers.append(_rule_for.cache_clear)
 
 
 def _is_plain(cls: type) -> bool:

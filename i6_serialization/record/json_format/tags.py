@@ -123,6 +123,10 @@ def _wrapper_reader(name: str) -> Callable[..., Any]:
     return read
 
 
+def _write_by_content(wrapper: Any) -> Fields:
+    return {"__by_content__": wrapper.value, "files": True} if wrapper.files else {"__by_content__": wrapper.value}
+
+
 WRITERS: dict[str, Callable[[Any], Fields]] = {
     "builtins.bytes": _write_bytes,
     "builtins.complex": lambda number: {"__complex__": [number.real, number.imag]},
@@ -140,7 +144,7 @@ WRITERS: dict[str, Callable[[Any], Fields]] = {
     "datetime.timedelta": _attributes("__timedelta__", None, _DURATION),
     "decimal.Decimal": lambda number: {"__decimal__": str(number)},
     "fractions.Fraction": _attributes("__fraction__", True, ("numerator", "denominator")),
-    "i6_serialization.ByContent": lambda wrapper: {"__by_content__": wrapper.value},
+    "i6_serialization.ByContent": _write_by_content,
     "i6_serialization.HashAs": lambda wrapper: {"__hash_as__": wrapper.value, "key": wrapper.key},
     "i6_serialization.Path": _write_path,
     "i6_serialization.Unhashed": lambda wrapper: {"__unhashed__": wrapper.value},
