@@ -133,7 +133,7 @@ class DecoratorCheckpoint:
             result = call_unwrapped(func, args, kwargs)
         seconds = time.perf_counter() - called
         try:
-            note_call(context, key, self.identifier, seconds, since=key)
+            key = note_call(context, key, self.identifier, seconds, since=key)
             save_result(key, others, result, self.cache)
         except Exception as error:
             report_failure(self.on_error, f"save the result of {name}", error, stacklevel=_USER_FRAME)

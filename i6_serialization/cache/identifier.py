@@ -20,6 +20,7 @@ from i6_serialization.cache.sources import keep_new_sources
 from i6_serialization.errors import ArgumentError, SerializationError
 from i6_serialization.hashing.content import key_hash, logic_parts
 from i6_serialization.hashing.content.classes import class_naming
+from i6_serialization.hashing.content.functions import skipped_imports
 from i6_serialization.hashing.protocol import NotHashed
 
 
@@ -77,7 +78,14 @@ class AutoFuncCallIdentifier(FuncCallIdentifierBase):
     def identify(self, context: FuncCallContext) -> CallKey:
         keep_new_sources()
         modules: set[str] = set()
-        key = self._key(context, functools.partial(_note_module, modules))
+        skipped: set[str] = set()
+        earlier = skipped_imports.set(skipped)
+        try:
+            key = self._key(context, functools.partial(_note_module, modules))
+        finally:
+            skipped_imports.reset(earlier)
+        if skipped:
+            key.description["skipped_imports"] = sorted(skipped)
         if modules:
             key.description["class_modules"] = sorted(modules)
         return key

@@ -9,6 +9,7 @@ from typing import Any
 
 from i6_serialization.delayed.parameters import complete_copy, is_parameter, prepare_copy
 from i6_serialization.values.contents import is_exported_method, objects_within
+from i6_serialization.values.generators import is_global_generator
 from i6_serialization.values.markers import HOLDS_ANY_VALUE
 from i6_serialization.values.plain import ATOMS
 
@@ -79,7 +80,7 @@ class Copier:
             return
         self._held = list(objects_within(vars(self._root)))
         for obj in self._held:
-            if isinstance(obj, types.ModuleType) or is_exported_method(obj):
+            if isinstance(obj, types.ModuleType) or is_exported_method(obj) or is_global_generator(obj):
                 self._memo[id(obj)] = obj
             elif hasattr(type(obj), HOLDS_ANY_VALUE):
                 self._memo[_SEARCHED, id(obj)] = obj

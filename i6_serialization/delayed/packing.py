@@ -11,6 +11,7 @@ from typing import Any
 from i6_serialization.delayed.parameters import is_parameter, reduced_parameter
 from i6_serialization.source.copies import note_copies, path_of_original
 from i6_serialization.source.homes import import_path, public_path
+from i6_serialization.values import generators
 from i6_serialization.values.contents import is_exported_method, is_job, is_path
 from i6_serialization.values.pytorch.parametrized import is_parametrized, reduce_parametrized
 
@@ -24,7 +25,7 @@ def needs_packing(obj: Any) -> bool:
     """Tell whether plain pickling or copying would fail on ``obj``, or drop its signs of training, or its source."""
     if isinstance(obj, types.ModuleType) or is_parameter(obj) or is_exported_method(obj):
         return True
-    if hasattr(type(obj), "_is_carried_code") or path_of_original(obj):
+    if hasattr(type(obj), "_is_carried_code") or generators.is_global_generator(obj) or path_of_original(obj):
         return True
     return _is_local(obj if isinstance(obj, types.FunctionType | type) else type(obj))
 
@@ -80,6 +81,8 @@ def _pack(argument: Any, own_getstate: Any, frozen: dict[int, Any]) -> tuple[byt
                 return reduced_parameter(obj)
             if is_parametrized(obj):
                 return reduce_parametrized(obj)
+            if generators.is_global_generator(obj):
+                return pkgutil.resolve_name, (f"{generators.MODULE}:{generators.NAME}",)
             if is_exported_method(obj):
                 return pkgutil.resolve_name, (":".join(import_path(obj) or ()),)
             if is_named_tuple(obj) and (id(type(obj)) in frozen or _is_local(type(obj))):

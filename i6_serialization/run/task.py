@@ -183,7 +183,7 @@ def run_task(task: Task, *, history: History = History.NEW, should_save: Callabl
         call = _without_second_save(fn, args, kwargs, task.directory)
         started = time.perf_counter()
         result = call()
-        note_call(context, key, identifier, time.perf_counter() - started, since=key_here)
+        key = note_call(context, key, identifier, time.perf_counter() - started, since=key_here)
         try:
             if should_save():
                 cache.save(key, result)

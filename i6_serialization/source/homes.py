@@ -52,6 +52,8 @@ def import_path(obj: Any) -> tuple[str, str] | None:
     module, qualname = getattr(obj, "__module__", None), getattr(obj, "__qualname__", None)
     if hasattr(type(obj), "__self__") and not isinstance(obj.__self__, type | type(sys) | None):
         return _exported_method(obj)
+    if module is None and type(obj).__name__ == "ufunc" and look_up("numpy", obj.__name__) is obj:
+        return "numpy", obj.__name__  # which only later versions of NumPy tell
     if not isinstance(module, str) or not isinstance(qualname, str) or module in ("__main__", "__mp_main__"):
         return None
     for name in (qualname, qualname.rpartition(".")[2]):  # C functions may name a class that is not exported

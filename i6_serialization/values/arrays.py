@@ -70,6 +70,18 @@ def column_state(column: Any) -> dict[str, Any]:
     return {"dtype": str(dtype), "values": values}
 
 
+def index_state(index: Any) -> dict[str, Any]:
+    """Return the names and labels of a pandas index, and what decides the labels that it may get."""
+    state = {"names": list(index.names), **column_state(index)}
+    step = getattr(index, "freq", None)
+    if step is not None and not str(index.dtype).startswith("period"):  # whose dtype names it
+        options = {name: value for name, value in step.kwds.items() if name != "calendar"}  # made from the others
+        state["freq"] = [type(step).__name__, step.n, step.normalize, options]
+    if index.nlevels > 1 and index.remove_unused_levels().levshape != index.levshape:
+        state["levels"] = list(index.levels)
+    return state
+
+
 def array_contents(array: Any) -> list[tuple[str, Any]]:
     """Return the elements of an array if they are Python objects."""
     return [("", sys.modules["numpy"].asarray(array).tolist())] if array.dtype.hasobject else []

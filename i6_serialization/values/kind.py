@@ -14,7 +14,7 @@ import sys
 from collections.abc import Callable, Collection, Iterator
 from typing import Any, NamedTuple
 
-from i6_serialization.source.homes import import_path, public_home
+from i6_serialization.source.homes import import_path, public_home, public_path
 from i6_serialization.values import arrays
 from i6_serialization.values.fields import Field, declared_fields, has_declared_fields, old_name
 from i6_serialization.values.general import attribute_steps, instance_attributes, pickled_state
@@ -53,6 +53,8 @@ class Kind(NamedTuple):
     keeps_order: bool = False
     #: What Sisyphus's hash takes in beside the state, in words for `check`.
     drift: str | None = None
+    #: Whether the state has what a user sets on an instance. Otherwise that is added to it.
+    sees_attributes: bool = False
 
 
 def class_path(obj: Any) -> str:
@@ -67,7 +69,9 @@ def class_path(obj: Any) -> str:
     if type(obj) is type and obj in LASTING_NAMES:
         return LASTING_NAMES[obj]
     module, qualname = import_path(obj) or (str(obj.__module__), obj.__qualname__)
-    if module.startswith(_INTERCHANGEABLE):
+    if module == "posix" and qualname.startswith("_"):  # `os.path.normpath` is one of these in later Pythons
+        module, qualname = public_path(obj) or (module, qualname)
+    elif module.startswith(_INTERCHANGEABLE):
         module = "i6_serialization"
     elif module.partition(".")[0] in _BY_PUBLIC_HOME:
         module = public_home(module, qualname)
@@ -101,6 +105,9 @@ def _dim(dim: Any) -> dict[str, Any]:
         state["match_priority"] = dim.match_priority
     if dim.capacity not in (None, dim.dimension) and not operation:
         state["capacity"] = dim.capacity
+    sizes = None if operation else dim.dyn_size_ext  # those of a derived dim are computed when first needed
+    if sizes is not None and hasattr(sizes.raw_tensor, "tolist"):
+        state["sizes"] = sizes.raw_tensor.tolist()
     return state
 
 
@@ -126,8 +133,10 @@ def no_contents(obj: Any) -> Steps:
 
 
 # transformers 4 and 5 have these under different names.
-_MODEL_CONFIG = Kind(transformers.config_state, _own_attributes, drift=transformers.CONFIG_DRIFT)
-_TOKENIZER = Kind(transformers.tokenizer_state, _own_attributes, drift=transformers.TOKENIZER_DRIFT)
+_MODEL_CONFIG = Kind(transformers.config_state, _own_attributes, drift=transformers.CONFIG_DRIFT, sees_attributes=True)
+_TOKENIZER = Kind(
+    transformers.tokenizer_state, _own_attributes, drift=transformers.TOKENIZER_DRIFT, sees_attributes=True
+)
 
 #: A class that can be pickled has a released hash already, so it gets a state only where that hash is wrong.
 KINDS: dict[str, Kind] = {
@@ -141,7 +150,7 @@ KINDS: dict[str, Kind] = {
     "builtins.mappingproxy": Kind(dict),
     "builtins.method": Kind(_attributes("__self__", "__func__")),
     "builtins.method_descriptor": Kind(_attributes("__objclass__", "__name__")),
-    "builtins.module": Kind(lambda module: module.__name__),
+    "builtins.module": Kind(lambda module: module.__name__, sees_attributes=True),
     "builtins.range": Kind(_attributes("start", "stop", "step")),
     "builtins.set": Kind(_container(set)),
     "builtins.slice": Kind(_attributes("start", "stop", "step")),
@@ -156,7 +165,7 @@ KINDS: dict[str, Kind] = {
     "datetime.timezone": Kind(lambda zone: {"offset": zone.utcoffset(None), "name": zone.tzname(None)}),
     "decimal.Decimal": Kind(str),
     "fiddle._src.config.Buildable": Kind(
-        fiddle.config_state, fiddle.config_contents, calls=fiddle.config_calls, drift=fiddle.DRIFT
+        fiddle.config_state, fiddle.config_contents, calls=fiddle.config_calls, drift=fiddle.DRIFT, sees_attributes=True
     ),
     "fractions.Fraction": Kind(_attributes("numerator", "denominator")),
     "functools.partial": Kind(_attributes("func", "args", "keywords")),
@@ -166,9 +175,7 @@ KINDS: dict[str, Kind] = {
     "numpy.ndarray": Kind(arrays.array_state, arrays.array_contents),
     "omegaconf.basecontainer.BaseContainer": Kind(omegaconf.tree_state, calls=omegaconf.tree_calls, keeps_order=True),
     "pandas.DataFrame": Kind(arrays.frame_state, arrays.frame_contents),
-    "pandas.Index": Kind(
-        lambda index: {"names": list(index.names), **arrays.column_state(index)}, arrays.column_contents
-    ),
+    "pandas.Index": Kind(arrays.index_state, arrays.column_contents),
     "pandas.Series": Kind(
         lambda series: {"name": series.name, "index": series.index, **arrays.column_state(series)},
         arrays.column_contents,
@@ -186,13 +193,14 @@ KINDS: dict[str, Kind] = {
         definition=pydantic.model_definition,
         calls=pydantic.model_calls,
         drift=pydantic.DRIFT,
+        sees_attributes=True,
     ),
     "re.Pattern": Kind(_attributes("pattern", "flags")),
     "returnn.tensor.dim.Dim": Kind(_dim),
-    "torch.Tensor": Kind(tensor_state, _own_attributes),
+    "torch.Tensor": Kind(tensor_state, _own_attributes, sees_attributes=True),
     "torch.device": Kind(str),
     "torch.dtype": Kind(str),
-    "torch.nn.Module": Kind(module_state),
+    "torch.nn.Module": Kind(module_state, sees_attributes=True),
     "transformers.configuration_utils.PreTrainedConfig": _MODEL_CONFIG,
     "transformers.configuration_utils.PretrainedConfig": _MODEL_CONFIG,
     "transformers.generation.configuration_utils.GenerationConfig": _MODEL_CONFIG,

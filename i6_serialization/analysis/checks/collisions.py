@@ -11,6 +11,7 @@ from i6_serialization.analysis.checks.known_classes import is_a
 from i6_serialization.analysis.checks.problems import Place, Problem
 from i6_serialization.analysis.parts.inspector import has_own_hash
 from i6_serialization.hashing.protocol import hashed_value_getter
+from i6_serialization.values.contents import is_path
 from i6_serialization.values.fields import old_name
 from i6_serialization.values.kind import class_path
 
@@ -31,6 +32,10 @@ def lookalike_of(hashed: Hashed) -> Lookalike | None:
     cls = type(value)
     if not hashed.is_sure or cls.__module__ == "builtins" or isinstance(value, type | types.FunctionType):
         return None
+    if is_path(value):
+        is_variable = any(base.__name__ == "Variable" for base in cls.__mro__)
+        variant = "a Variable, written as its content" if is_variable else "a Path, written as its name"
+        return Lookalike("path", variant, "Wrap one in HashAs(value, key).", value, place)
     if is_a(value, "PartialImport"):
         if hashed.is_viewed and hashed_value_getter(value._sis_hash):  # a view hashes the class of ours too
             return None

@@ -58,11 +58,13 @@ def hashed_values(root: Any, place: Place, inspector: Inspector, failures: list[
     while pending:
         obj, where, by_sisyphus, is_sure = entry = pending.pop()
         value = users_value(obj)
-        if (id(obj), by_sisyphus, is_sure) in seen or is_job(value) or is_path(value):
+        if (id(obj), by_sisyphus, is_sure) in seen or is_job(value) or (is_path(value) and value.creator is not None):
             continue
         seen[id(obj), by_sisyphus, is_sure] = obj  # or a later object could get the id of a temporary one
         is_viewed = type(obj) is View
         yield Hashed(value, where, is_viewed, by_sisyphus, is_sure)
+        if is_path(value):
+            continue
         if isinstance(value, str | enum.Enum) or (is_module(value) and not is_viewed and not has_own_hash(value)):
             continue
         try:

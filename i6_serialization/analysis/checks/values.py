@@ -21,6 +21,7 @@ from i6_serialization.hashing.parts import state_parts
 from i6_serialization.hashing.protocol import NotHashed
 from i6_serialization.source.homes import import_path
 from i6_serialization.source.variables import closure_of
+from i6_serialization.values.contents import is_path
 from i6_serialization.values.fields import old_name
 from i6_serialization.values.kind import kind_of
 from i6_serialization.values.pytorch.modules import construction_of, is_module
@@ -48,6 +49,8 @@ def value_problems(hashed: Hashed) -> Iterator[Problem]:
         yield from _text(str(copy.copy(value)), place)  # a path caches its text, which an old Sisyphus hashes
     elif is_a(value, "ByContent") and isinstance(value.value, str):  # the text is hashed, not a file that it names
         yield from _text(value.value, place)
+    elif is_a(value, "ByContent"):
+        yield from _unread_file(value, place)
     elif is_a(value, "CodeFromFunction"):
         advice = "Use Assign(name, function), or wrap this in HashAs(..., ByContent(function))."
         yield from _closure(value.func, place, advice)
@@ -73,6 +76,17 @@ def _text(text: str, place: Place) -> Iterator[Problem]:
         yield place.problem(
             "drifting-state",
             "this text holds a memory address, which differs in each run. Pass the object itself, not its str().",
+        )
+
+
+def _unread_file(wrapper: Any, place: Place) -> Iterator[Problem]:
+    paths = wrapper.value if type(wrapper.value) in (list, tuple) else [wrapper.value]
+    is_input = [isinstance(path, pathlib.PurePath) or (is_path(path) and path.creator is None) for path in paths]
+    if any(is_input) and not wrapper.files:
+        yield place.problem(
+            "data-not-hashed",
+            "ByContent hashes only the name of this path, so an edit of the file keeps the hash. "
+            "Pass ByContent(value, files=True) to hash what is in the file.",
         )
 
 

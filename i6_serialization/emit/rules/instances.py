@@ -18,6 +18,7 @@ from i6_serialization.emit.forms import (
 from i6_serialization.emit.rules.definitions import definition_form
 from i6_serialization.errors import SerializationError
 from i6_serialization.source.homes import import_path, look_up, public_home
+from i6_serialization.values import generators
 from i6_serialization.values.reduction import Reduction, reduction_of
 
 
@@ -25,6 +26,8 @@ def instance_form(obj: Any, context: Context) -> Any:
     """Return the form of any object that pickles, or of a function behind a decorator."""
     if callable(obj) and (import_path(obj) or "__wrapped__" in getattr(obj, "__dict__", ())):
         return definition_form(obj, context)
+    if generators.is_global_generator(obj):
+        return Reference(generators.MODULE, generators.NAME)
     try:
         reduction = reduction_of(obj)
     except Exception as error:

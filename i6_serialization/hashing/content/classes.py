@@ -5,6 +5,7 @@ Stored hashes rest on every line. What Python or a library adds to a class diffe
 
 from __future__ import annotations
 
+import abc
 import dataclasses
 import enum
 import functools
@@ -15,19 +16,31 @@ from types import GetSetDescriptorType, MemberDescriptorType
 from typing import Any
 
 from i6_serialization.hashing.content.graph import IN_LIBRARY, IN_LOGIC, Node, SameAs
-from i6_serialization.hashing.content.libraries import is_library, library_path, module_globals
+from i6_serialization.hashing.content.libraries import is_library, is_library_class, library_path, module_globals
 from i6_serialization.hashing.steering import steered_sis_hash
 from i6_serialization.source.classes import functions_behind, is_generated
 from i6_serialization.source.homes import import_path
+from i6_serialization.values.added import added_attributes, sets_attribute
 from i6_serialization.values.fields import old_name
 from i6_serialization.values.kind import class_path, kind_of
 from i6_serialization.values.markers import HOOK, stood_in_for
 from i6_serialization.values.origin import cache_clearers
+from i6_serialization.values.plain import LITERALS
 
 _BOOKKEEPING = frozenset(
     {"_abc_impl", "_is_protocol", "_is_runtime_protocol", "_generate_next_value_", "_new_member_", "_value_repr_"}
 )
+# What Python, typing, dataclasses and this package note in a class, between double underscores.
+_NOTES = frozenset(
+    """abstractmethods added_later annotate annotate_func annotations annotations_cache callable_proto_members_only
+    classcell classdictcell closed deprecated dict doc extra_items final firstlineno hash made_by match_args module
+    moved_from mutable_keys non_callable_proto_members optional_keys orig_bases orig_class parameters protocol_attrs
+    qualname readonly_keys recording required_keys signature slotnames slots stands_in_for static_attributes total
+    type_params unhashed_fields weakref wrapped""".split()  # noqa: SIM905
+)
+_NOTES_OF_LIBRARIES = ("__attrs_", "__beartype_", "__dataclass_", "__jit_", "__pydantic_", "__torch_", "__cloudpickle")
 _dataclass_options = operator.attrgetter("init", "repr", "eq", "order", "unsafe_hash", "frozen")
+_ENUM_ATTRIBUTES = {"_value_", "_name_", "__objclass__", "_sort_order_"}
 _field_options = operator.attrgetter("init", "repr", "compare", "hash", "kw_only")
 _attrs_options = operator.attrgetter("default", "converter", "validator", "init", "eq", "kw_only", "metadata")
 
@@ -56,6 +69,8 @@ def class_node(cls: type) -> Node | SameAs:
     if template.labels and (naming := class_naming.get()) and not old_name(cls):
         position = template.labels.index("<path>")
         values[position] = naming(cls, values[position])
+    if template.labels and issubclass(cls, enum.Enum) and (notes := _member_attributes(cls)):
+        values.append(notes)
     return Node(template.kind, values, template.context, template.labels)
 
 
@@ -86,7 +101,7 @@ def _describe(cls: type) -> Node:
             if not is_generated(functions[0], cls):
                 members[name] = member
         elif is_special:
-            if not is_enum and _is_method_like(member):
+            if (not is_enum and _is_method_like(member)) or _is_authors_constant(cls, name, member):
                 members[name] = member
         elif not isinstance(member, MemberDescriptorType | GetSetDescriptorType):
             members[name] = member
@@ -98,6 +113,31 @@ def _describe(cls: type) -> Node:
 def _is_method_like(member: Any) -> bool:
     """Tell a special method such as ``__call__ = staticmethod(abs)`` from what Python notes in a class."""
     return isinstance(member, functools.partialmethod | property) or (callable(member) and not isinstance(member, type))
+
+
+def _is_authors_constant(cls: type, name: str, member: Any) -> bool:
+    """Tell a special attribute such as ``__version__`` from what Python or a library notes in a class."""
+    if not name.startswith("__") or name[2:-2] in _NOTES or name.startswith(_NOTES_OF_LIBRARIES):
+        return False
+    if hasattr(type(member), "__get__") or _is_method_like(member):
+        return False
+    # A library's metaclass fills in what its base class has too, and may put any object of its own there.
+    is_filled_in = type(cls) not in (type, abc.ABCMeta) and is_library_class(type(cls))
+    if is_filled_in and any(name in vars(base) for base in cls.__mro__ if is_library_class(base)):
+        return False
+    return not is_filled_in or type(member) in LITERALS or type(member) is tuple
+
+
+def _member_attributes(cls: Any) -> dict[str, Any]:
+    """Return what the members of an enum hold beside their values, unless its methods compute that from them."""
+    own = [base for base in cls.__mro__ if not is_library_class(base)]
+    has_own_new = any("__new_member__" in vars(base) for base in own)  # whose other arguments are kept nowhere else
+    return {
+        f"{name}.{attribute}": value
+        for name, member in cls.__members__.items()
+        for attribute, value in added_attributes(member, _ENUM_ATTRIBUTES).items()
+        if has_own_new or not any(sets_attribute(base, attribute) for base in own)
+    }
 
 
 def _fields(cls: Any) -> list[Any]:

@@ -7,6 +7,7 @@ import functools
 import importlib
 import importlib.util
 from collections import Counter, defaultdict, deque
+from contextvars import ContextVar
 from types import FunctionType, ModuleType
 from typing import Any
 
@@ -21,6 +22,9 @@ from i6_serialization.values.plain import LITERALS
 
 _DEFINITIONS = (FunctionType, functools.partial, type)
 _TALLIES = frozenset({int, float, list, set, dict, Counter, defaultdict, deque})
+
+# The call cache sets this while it makes a key, to learn which imports were not followed.
+skipped_imports: ContextVar[set[str] | None] = ContextVar("skipped_imports", default=None)
 
 
 def function_node(func: FunctionType, *, for_cache: bool) -> Node | SameAs:
@@ -121,6 +125,8 @@ def _import_own(name: str, package: str | None) -> Any:
         name = importlib.util.resolve_name(name, package)
         if not is_library_package(name.partition(".")[0]):
             return importlib.import_module(name)
+    if (skipped := skipped_imports.get()) is not None:
+        skipped.add(name)
     return Absent.UNDEFINED
 
 

@@ -15,7 +15,8 @@ _IMMUTABLE_TYPE, _HEAP_TYPE = 1 << 8, 1 << 9
 
 def library_path(obj: Any) -> str | None:
     """Return the name of a function or class that a library offers."""
-    if is_library(module_globals(getattr(obj, "__module__", None))):
+    module = getattr(obj, "__module__", None) or (import_path(obj) or [None])[0]
+    if is_library(module_globals(module)):
         is_built_in = isinstance(obj, type) and obj.__flags__ & (_IMMUTABLE_TYPE | _HEAP_TYPE) != _HEAP_TYPE
         if is_built_in or import_path(obj):
             return class_path(obj)

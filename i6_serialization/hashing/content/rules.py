@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import enum
 import functools
+import typing
 from hashlib import sha256
-from types import FunctionType, MethodType, ModuleType
+from types import BuiltinFunctionType, FunctionType, MappingProxyType, MethodType, ModuleType, SimpleNamespace
 from typing import Any, NamedTuple
 
 from i6_serialization.errors import UnstableHashError
@@ -16,10 +17,14 @@ from i6_serialization.hashing.content.functions import function_node, module_nod
 from i6_serialization.hashing.content.graph import GAP, IN_DATA, IN_LIBRARY, Node, Rule, SameAs, digest_of
 from i6_serialization.hashing.content.libraries import is_library, is_library_class, library_path, module_globals
 from i6_serialization.hashing.content.runtime_objects import is_logger, is_plumbing, plumbing_node
+from i6_serialization.hashing.content.wrappers import wrapper_node
 from i6_serialization.hashing.left_out import steer
 from i6_serialization.hashing.protocol import NotHashed
+from i6_serialization.source.homes import look_up
+from i6_serialization.values.added import with_added_attributes
 from i6_serialization.values.fields import has_declared_fields
 from i6_serialization.values.general import instance_attributes, pickles_as_its_dict
+from i6_serialization.values.generators import with_generator_named
 from i6_serialization.values.hidden import all_attributes
 from i6_serialization.values.kind import class_path, has_state, kind_of, state_of
 from i6_serialization.values.markers import HOLDS_ANY_VALUE, HOOK, RECORD, WRAPS_A_VALUE, has_hook
@@ -102,12 +107,28 @@ class _Rules(dict[type, Rule]):
 
     def __missing__(self, cls: type) -> Rule:
         rule = _ordered_instance if is_registered(cls) else _rule_for(cls, hasattr(cls, "_sis_hash"))
-        if rule is _by_content and not self.reads_files:
+        if self.for_cache and rule in (_any_instance, _plain_instance) and _is_namespace(cls):
+            rule = _namespace
+        elif rule is _by_content and not self.reads_files:
             rule = functools.partial(_by_content_or_files, for_cache=self.for_cache)
         elif self.reads_files and may_name_a_file(cls):
             rule = functools.partial(_with_file, rule)
         self[cls] = rule
         return rule
+
+
+def _is_namespace(cls: type) -> bool:
+    """Tell whether the state of an instance is what its user iterates over, so that its order may reach a result."""
+    if cls is MappingProxyType or issubclass(cls, SimpleNamespace):
+        return True
+    return look_up("argparse", "Namespace") in cls.__mro__
+
+
+def _namespace(obj: Any, context: int) -> Node:
+    state = hashed_state(obj)
+    if type(state) is not dict or not ONLY_STR.issuperset(map(type, state)):
+        return _instance(type(obj), state, context)
+    return Node("object", [*state.values(), type(obj)], context, [*state])
 
 
 def _by_content(wrapper: Any, context: int) -> SameAs:
@@ -138,6 +159,10 @@ def new_rules(*, for_cache: bool, reads_files: bool = False) -> dict[type, Rule]
 def hashed_state(obj: Any) -> Any:
     """Return the state of ``obj``, with the fields that its class's decorators leave out marked `NotHashed`."""
     cls, state = type(obj), state_of(obj)
+    if not is_registered(cls):
+        state = with_added_attributes(obj, state)
+        if not has_state(cls) and hasattr(cls, "random_state"):  # as SciPy's distributions have
+            state = with_generator_named(state)
     if type(state) is not dict or not hasattr(cls, "_sis_hash"):
         return state
     return steer(obj, state, is_same)
@@ -178,6 +203,10 @@ def _rule_for(cls: type, has_sis_hash: bool) -> Rule:
         return lambda obj, _: Node("logger", [])
     if not has_sis_hash and _is_plain(cls):
         return _plain_instance
+    if cls is BuiltinFunctionType:
+        return _built_in_function
+    if cls is type(typing.Any):  # Python 3.10, where it is no class yet
+        return lambda form, context: Node("import", ["typing.Any"]) if form is Any else _any_instance(form, context)
     if issubclass(cls, enum.Enum):
         return lambda member, context: _instance(cls, state_of(member), context)
     if cls.__module__ == "typing" and cls.__name__.endswith("Alias"):  # its text only names the user's classes
@@ -245,11 +274,17 @@ def _are_evidently_equal(one: Any, other: Any, depth: int = 0) -> bool:
 
 def _array(array: Any, context: int) -> Node:
     """Describe an array, tensor or frame, with what the user has noted on it, such as a unit."""
-    cls, state = type(array), state_of(array)
+    cls, state = type(array), with_added_attributes(array, state_of(array))
     notes = {} if is_library_class(cls) else {k: v for k, v in getattr(array, "__dict__", {}).items() if k[0] != "_"}
-    if isinstance(getattr(cls, "attrs", None), property) and array.attrs:
-        notes["attrs"] = array.attrs
+    if notes:
+        notes |= state.get("<notes>", {})
     return _instance(cls, {**state, "<notes>": notes} if notes else state, context)
+
+
+def _built_in_function(function: Any, context: int) -> Node | SameAs:
+    if function.__module__ == "posix" and function.__name__.startswith("_"):  # earlier versions have it in Python
+        return Node("import", [class_path(function)])
+    return _any_instance(function, context)
 
 
 def _plumbing(obj: Any, context: int) -> Node | SameAs:
@@ -261,10 +296,8 @@ def _any_instance(obj: Any, context: int) -> Node | SameAs:
     if not has_state(cls) and is_library(namespace := module_globals(cls.__module__)):
         if callable(obj) and (path := library_path(obj)):
             return Node("import", [path])
-        attributes = getattr(obj, "__dict__", {})
-        if "__wrapped__" in attributes:  # like lru_cache, which pickles by name and so would hide the function
-            settings = {name: value for name, value in attributes.items() if name[0] != "_"}
-            return Node("wrapper", [cls.__name__, attributes["__wrapped__"], settings], IN_LIBRARY)
+        if wrapper := wrapper_node(obj):
+            return wrapper
         # The library's own instance: os.environ, or the generator behind `from random import choice`.
         for name, value in list(namespace.items()) if context != IN_DATA else ():
             if value is obj:

@@ -12,6 +12,7 @@ from typing import Any
 
 from i6_serialization.hashing.content.graph import IN_LOGIC, Node
 from i6_serialization.hashing.content.libraries import is_library_class
+from i6_serialization.values.added import added_attributes
 
 _PACKAGES = frozenset(
     {"_contextvars", "_queue", "_thread", "_weakrefset", "asyncio", "concurrent", "loky", "multiprocessing", "queue"}
@@ -64,10 +65,14 @@ def plumbing_node(obj: Any) -> Node | None:
         is_input = not obj.closed and obj.readable() and not obj.writable()
         return Node("stream", [str(getattr(obj, "name", "")) if is_input else None], IN_LOGIC)
     bases = type(obj).__mro__
-    own = [base for base in bases if not is_library_class(base)]
+    own: list[Any] = [base for base in bases if not is_library_class(base)]
+    if own and (added := added_attributes(obj, set())):
+        own.append(added)
     if isinstance(obj, weakref.ref):
         return Node("holder", [obj(), *own], IN_LOGIC)
     for base in bases:
         if held := _HELD.get((_package(base), base.__name__)):
             return Node("holder", [held(obj), *own], IN_LOGIC)
+    if "tqdm" in map(_package, bases) and getattr(obj, "iterable", None) is not None:
+        return Node("holder", [obj.iterable, *own], IN_LOGIC)
     return None if own else Node("plumbing", [])
