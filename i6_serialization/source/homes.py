@@ -18,6 +18,12 @@ _PUBLIC_HOMES = {
     **dict.fromkeys(("posix", "posixpath", "genericpath"), ("os", "os.path")),
     "torch": ("torch.nn.functional", "torch.linalg", "torch.special", "torch.fft"),
 }
+_RENAMED = {
+    ("annotationlib", "ForwardRef"): ("typing", "ForwardRef"),
+    ("annotationlib", "get_annotations"): ("inspect", "get_annotations"),
+    ("re", "PatternError"): ("re", "error"),
+    ("re", "prefixmatch"): ("re", "match"),
+}
 
 
 def look_up(module: str, qualname: str) -> Any:
@@ -58,8 +64,15 @@ def import_path(obj: Any) -> tuple[str, str] | None:
         return None
     for name in (qualname, qualname.rpartition(".")[2]):  # C functions may name a class that is not exported
         if look_up(module, name) is obj:
-            return module, name
+            return _lasting(module, name)
     return path_of_original(obj)
+
+
+def _lasting(module: str, name: str) -> tuple[str, str]:
+    """Return the path that every supported Python has for what a newer one has moved or renamed."""
+    if module == "_py_warnings" and look_up("warnings", name) is look_up(module, name):
+        return "warnings", name
+    return _RENAMED.get((module, name), (module, name))
 
 
 def _exported_method(method: Any) -> tuple[str, str] | None:

@@ -6,6 +6,7 @@ A tag never changes its meaning.
 from __future__ import annotations
 
 import base64
+import builtins
 import collections
 import datetime
 import decimal
@@ -127,11 +128,18 @@ def _write_by_content(wrapper: Any) -> Fields:
     return {"__by_content__": wrapper.value, "files": True} if wrapper.files else {"__by_content__": wrapper.value}
 
 
+def _read_frozendict(items: Any) -> Any:
+    if not hasattr(builtins, "frozendict"):
+        raise ValueError("a frozendict needs Python 3.15 or later")
+    return builtins.frozendict(_pairs(items))
+
+
 WRITERS: dict[str, Callable[[Any], Fields]] = {
     "builtins.bytes": _write_bytes,
     "builtins.complex": lambda number: {"__complex__": [number.real, number.imag]},
     "builtins.dict": lambda mapping: {"__dict__": _items(mapping)},
     "builtins.float": lambda number: {"__float__": repr(number)},
+    "builtins.frozendict": lambda mapping: {"__frozendict__": _items(mapping)},
     "builtins.frozenset": lambda elements: {"__frozenset__": as_sequence(elements)},
     "builtins.range": _attributes("__range__", True, _BOUNDS),
     "builtins.set": lambda elements: {"__set__": as_sequence(elements)},
@@ -171,6 +179,7 @@ READERS: dict[str, Callable[..., Any]] = {
     "__fraction__": lambda _, numerator, denominator: fractions.Fraction(
         _typed(numerator, int), _typed(denominator, int)
     ),
+    "__frozendict__": _read_frozendict,
     "__frozenset__": lambda elements: frozenset(_elements(elements)),
     "__hash_as__": _wrapper_reader("HashAs"),
     "__ndarray__": json_arrays.read_array,
