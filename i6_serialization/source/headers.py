@@ -204,8 +204,18 @@ def _can_stay(draft: Draft, annotation: ast.expr) -> bool:
     elif any(name.id == draft.name for name in variables.names_in(annotation)):
         return False
     elif not draft.site.postpones_annotations:
-        return not _would_fail(draft, annotation)
+        return not (_would_fail(draft, annotation) or _names_a_later_class(draft, annotation))
     return variables.evaluate(annotation, calls=True) is not Absent.GONE
+
+
+def _names_a_later_class(draft: Draft, annotation: ast.expr) -> bool:
+    """Since Python 3.14 two classes can name each other without quotes, but the text has to define one first."""
+    scopes = draft.file.scopes
+    if any(outer.kind == "function" for outer in scopes.around[annotation].outwards()):
+        return False
+    names = [name.id for name in draft.variables.names_in(annotation) if scopes.module.bindings[name.id] == 1]
+    classes = [node for name in names for node in draft.file.classes.get(name, ())]
+    return any(scopes.around[node] is scopes.module and node.lineno > annotation.lineno for node in classes)
 
 
 def _would_fail(draft: Draft, annotation: ast.expr) -> bool:
