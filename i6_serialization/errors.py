@@ -1,5 +1,7 @@
 """The errors and warnings that several parts of the package share."""
 
+from collections.abc import Iterable
+
 
 class SerializationError(Exception):
     """Root of this package's errors. Raised itself for a value that cannot be written as Python."""
@@ -32,3 +34,10 @@ class WeightsWarning(UserWarning):
 def shortened_path(steps: list[str]) -> str:
     """Join the steps to a value, such as ``model``, ``.layers`` and ``[2]``, leaving out the middle of a long way."""
     return "".join(steps if len(steps) <= 24 else [*steps[:12], " ... ", *steps[-8:]])
+
+
+def suggestion(slip: str, names: Iterable[str]) -> str:
+    """Return a sentence such as ``" Did you mean 'verify'?"`` for the nearest name, or nothing if none is near."""
+    import difflib
+
+    return "".join(f" Did you mean {name!r}?" for name in difflib.get_close_matches(slip, list(names), n=1))
