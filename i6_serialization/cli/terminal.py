@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-import contextlib
 import sys
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sized
 from typing import TypeVar
 
 T = TypeVar("T")
@@ -23,21 +22,35 @@ def note(message: str) -> None:
     print(f"note: {printable(message)}", file=sys.stderr)
 
 
-def with_progress(items: Iterable[T], total: int | None) -> Iterator[T]:
-    """Yield ``items``, with a progress bar in a terminal once that has taken a while."""
+def with_progress(items: Iterable[T], total: int | None = None, label: str = "configs") -> Iterator[T]:
+    """Yield ``items``, with a progress bar in a terminal once that has taken a while.
+
+    Args:
+        items: what is worked on, one after the other.
+        total: how many there are. By default their length, if they have one.
+        label: what the bar counts, such as ``jobs``.
+    """
     if not sys.stderr.isatty():
         yield from items
         return
-    from rich.console import Console
+    if total is None and isinstance(items, Sized):
+        total = len(items)
+    rest = iter(items)
+    deadline = time.monotonic() + _SECONDS_WITHOUT_BAR
+    for done, item in enumerate(rest, 1):
+        yield item
+        if time.monotonic() > deadline:
+            yield from _with_bar(rest, done, total, label)
+
+
+def _with_bar(items: Iterator[T], done: int, total: int | None, label: str) -> Iterator[T]:
+    from rich.console import Console  # only now, as the import takes longer than a short run
     from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedColumn
 
-    columns = ("configs", BarColumn(), MofNCompleteColumn(), TimeElapsedColumn())
-    progress = Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=sys.stdout.isatty())
-    task = progress.add_task("", total=total)
-    start = time.monotonic()
-    with contextlib.ExitStack() as stack:
+    columns = (label, BarColumn(), MofNCompleteColumn(), TimeElapsedColumn())
+    console = Console(stderr=True)
+    with Progress(*columns, console=console, transient=True, redirect_stdout=sys.stdout.isatty()) as progress:
+        task = progress.add_task("", total=total, completed=done)
         for item in items:
             yield item
             progress.advance(task)
-            if not progress.live.is_started and time.monotonic() - start > _SECONDS_WITHOUT_BAR:
-                stack.enter_context(progress)
