@@ -9,9 +9,8 @@ from statistics import median
 
 from benchmarks import REFERENCE
 
-OURS = (
-    "from i6_serialization import Assign, Collection, Import, PartialImport, Path, ReturnnConfig, short_hash, to_python"
-)
+NAMES = "Assign, Collection, Import, PartialImport, Path, ReturnnConfig, checkpoint, short_hash, to_python"
+OURS = f"from i6_serialization import {NAMES}"
 THEIRS = "import i6_core.serialization.serialization_v2"
 
 

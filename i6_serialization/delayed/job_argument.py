@@ -1,13 +1,13 @@
-"""Lets an object hold any value and still be a job's argument, which Sisyphus searches, deep-copies and pickles."""
+"""Lets an object hold any value and still be a job's argument, which Sisyphus searches, deep-copies and pickles.
+
+Each method imports what it needs, so that a recipe without jobs starts quickly.
+"""
 
 from __future__ import annotations
 
 from typing import Any, TypeVar
 
-from i6_serialization.delayed.copying import Copier
-from i6_serialization.delayed.packing import needs_packing, pack, unpack
 from i6_serialization.errors import LimitError
-from i6_serialization.values.contents import is_path, objects_within
 
 C = TypeVar("C", bound="JobArgument")
 
@@ -25,6 +25,8 @@ class JobArgument:
 
     def __sis_state__(self) -> list[Any]:
         """Show Sisyphus just the paths: its search for inputs fails on arrays, dates and dtypes."""
+        from i6_serialization.values.contents import is_path, objects_within
+
         return [obj for obj in objects_within(self, with_keys=False) if is_path(obj)]
 
     def __copy__(self: C) -> C:
@@ -33,6 +35,8 @@ class JobArgument:
         return twin
 
     def __deepcopy__(self: C, memo: dict[Any, Any]) -> C:
+        from i6_serialization.delayed.copying import Copier
+
         try:
             twin: C = Copier(self, memo, JobArgument.__deepcopy__).copy()
         except RecursionError:
@@ -43,12 +47,17 @@ class JobArgument:
         return twin
 
     def __getstate__(self) -> dict[str, Any]:
+        from i6_serialization.delayed.packing import needs_packing, pack
+        from i6_serialization.values.contents import objects_within
+
         held = list(objects_within(vars(self)))
         if not any(map(needs_packing, held)):
             return dict(vars(self))
         return {_PACKED: pack(self, JobArgument.__getstate__)}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
+        from i6_serialization.delayed.packing import unpack
+
         vars(self).update(state)
         if _PACKED in state:
             vars(self).update(unpack(self, *vars(self).pop(_PACKED)))

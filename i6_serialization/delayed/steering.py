@@ -86,9 +86,10 @@ class ByContent(HashedAs, Wrapper):
 
     The weights of a module inside it are all hashed, and all written.
 
-    :param value: What is written into the config, or passed to the cached function.
-    :param files: Also hash what is in the files and folders behind the path objects in ``value`` (`pathlib.Path`,
-        `Path`, `Variable`), unless a job makes them. They must exist. A string is never taken for a file's name.
+    Args:
+        value: What is written into the config, or passed to the cached function.
+        files: Also hash what is in the files and folders behind the path objects in ``value`` (`pathlib.Path`,
+            `Path`, `Variable`), unless a job makes them. They must exist. A string is never taken for a file's name.
     """
 
     files = False  # an instance has the attribute only if it is set, as the first release's pickles lack it

@@ -23,6 +23,7 @@ PICKLED_NAMES = {
     "analysis.snapshot": "Edge Node Role",
     "cache.description": "CallKey",
     "cache.pickling": "find_named",
+    "delayed.by_value": "_cached _register",
     "delayed.carrier": "_new_parameter",
     "delayed.asdict": "UnhashedField",
     "delayed.parameters": "_new_parameter",
@@ -36,9 +37,13 @@ PICKLED_NAMES = {
     "record.snapshot": "Box",
     "record.storage": "store",
     "record.weights": "Weights",
+    "run.call_pickle": "_cached_function _lru_cached _register_all",
     "run.resources": "Resources",
+    "run.script": "Script",
     "run.slurm_jobs": "Job _run_job",
     "run.task": "Task",
+    "source.compiled": "code_from_bytes code_from_source",
+    "values.hidden": "new_hiding",
 }
 
 
