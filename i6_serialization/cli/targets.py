@@ -41,7 +41,9 @@ def add_target_arguments(parser: argparse.ArgumentParser, *names: str) -> None:
     for name in names:
         parser.add_argument(name, metavar=name.upper(), help=SPELLINGS)
     if not names:
-        parser.add_argument("targets", nargs="+", metavar="TARGET", help=SPELLINGS)
+        parser.add_argument(
+            "targets", nargs="*", metavar="TARGET", help=f"{SPELLINGS} (default: `targets` in pyproject.toml)"
+        )
     parser.epilog = f"A target names {_WHAT_FITS}; or a Sisyphus config, of which several make one graph."
     parser.add_argument("--limit", type=_count, metavar="N", help="take only the first N configs")
     parser.add_argument("--sample", type=_count, metavar="N", help="take N random points of a sweep")

@@ -1,0 +1,53 @@
+"""The options that shape a table, for ``table`` and ``cache table``."""
+
+from __future__ import annotations
+
+import argparse
+import re
+import sys
+from collections.abc import Iterable, Sequence
+
+from i6_serialization.table import FORMATS, Cell, Row, build_table, render
+
+_NAME = re.compile(r'(?:"(?:[^"\\]|\\.)*"|[^,])+')  # a comma inside a quoted key separates nothing
+
+
+def add_table_arguments(parser: argparse.ArgumentParser) -> None:
+    """Add ``--format``, ``--columns``, ``--sort``, ``--reverse`` and ``--digits``."""
+    parser.add_argument("--format", choices=FORMATS, default="text", help="how to write the table (default: text)")
+    parser.add_argument(
+        "--columns",
+        action="extend",
+        type=_names,
+        default=[],
+        metavar="NAMES",
+        help="show these values in place of those that differ: names or their ends, with commas, * and ?",
+    )
+    parser.add_argument(
+        "--sort", action="extend", type=_names, default=[], metavar="NAMES", help="order the rows by these columns"
+    )
+    parser.add_argument("--reverse", action="store_true", help="with --sort, put the largest first")
+    parser.add_argument("--digits", type=int, choices=range(16), metavar="N", help="round results to N decimal places")
+
+
+def _names(text: str) -> list[str]:
+    if names := [name.strip() for name in _NAME.findall(text) if name.strip()]:
+        return names
+    raise argparse.ArgumentTypeError("name at least one column")
+
+
+def print_table(rows: Iterable[Row], options: argparse.Namespace, *, results: Sequence[str] = ()) -> None:
+    """Print the rows as the options of `add_table_arguments` ask. ``results`` get a column even if no row has them."""
+    sort = options.sort
+    if options.reverse:
+        sort = [key[1:] if key.startswith("-") else f"-{key}" for key in sort]
+    if options.digits is not None:
+        rows = [row._replace(results={n: _rounded(c, options.digits) for n, c in row.results.items()}) for row in rows]
+    table = build_table(rows, columns=options.columns, sort=sort, results=results)
+    if options.reverse and not sort:
+        table.rows.reverse()
+    sys.stdout.write(render(table, options.format))
+
+
+def _rounded(cell: Cell, digits: int) -> Cell:
+    return round(cell, digits) if isinstance(cell, float) else cell

@@ -1,0 +1,144 @@
+"""From flat rows to a table: which columns it has, what they are called, and in which order the rows come."""
+
+from __future__ import annotations
+
+import difflib
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+from i6_serialization.errors import ArgumentError
+from i6_serialization.table.cells import Cell, DottedName, is_same
+from i6_serialization.table.names import endings, matching, short_names
+
+_ABSENT: Any = object()
+_DIGITS = re.compile(r"([0-9]{1,100})")
+
+
+class Row(NamedTuple):
+    """One experiment. A name that a row lacks is an empty cell."""
+
+    labels: Mapping[str, Cell]  # the first columns, such as its name and hash
+    values: Mapping[str, Cell]  # its flattened config; only the values that differ between rows become columns
+    results: Mapping[str, Cell] = {}  # the last columns
+
+
+class Table(NamedTuple):
+    """The headings of the columns, and for each row its cells by heading."""
+
+    headings: list[str]
+    rows: list[dict[str, Cell]]
+
+
+def build_table(
+    rows: Iterable[Row], *, columns: Sequence[str] = (), sort: Sequence[str] = (), results: Sequence[str] = ()
+) -> Table:
+    """Return the table of these rows.
+
+    Args:
+        rows: The experiments.
+        columns: The values to show in place of those that differ. Each is a name, the end of one, the name of a
+            branch, or a pattern with ``*`` and ``?``.
+        sort: The columns to order the rows by, shown or not. A leading ``-`` puts the largest first. Empty cells and
+            NaN always come last.
+        results: Results that get a column even if no row has them.
+
+    >>> rows = [Row({"name": "a"}, {"opt.lr": 0.2, "dim": 8}), Row({"name": "b"}, {"opt.lr": 0.1, "dim": 8})]
+    >>> build_table(rows, sort=["lr"]).rows
+    [{'name': 'b', 'lr': 0.1}, {'name': 'a', 'lr': 0.2}]
+    """
+    rows = list(rows)
+    labels = _names(row.labels for row in rows)
+    values = _names(row.values for row in rows)
+    outcomes = _names([dict.fromkeys(results), *(row.results for row in rows)])
+    result_headings = {name: f"result.{name}" if name in labels else name for name in outcomes}
+    fixed = [*labels, *result_headings.values()]
+    shown = _picked(columns, values, fixed) if columns and rows else _differing(values, rows)
+    headings = short_names(shown, taken=fixed)
+    cells = [
+        {
+            **row.labels,
+            **{heading: row.values[name] for name, heading in headings.items() if name in row.values},
+            **{result_headings[name]: cell for name, cell in row.results.items()},
+        }
+        for row in rows
+    ]
+    for heading in headings.values():
+        _shorten_dotted_names(cells, heading)
+    table = Table([*labels, *headings.values(), *result_headings.values()], cells)
+    order = list(range(len(rows)))
+    for key in reversed(sort if rows else ()):
+        name = key.removeprefix("-")
+        order = _sorted(order, _column_to_sort(name, table, rows, values), is_descending=name != key)
+    return table._replace(rows=[cells[index] for index in order])
+
+
+def _names(rows: Iterable[Mapping[str, Any]]) -> list[str]:
+    names: dict[str, Any] = {}
+    for row in rows:
+        names.update(row)
+    return list(names)
+
+
+def _differing(names: list[str], rows: list[Row]) -> list[str]:
+    def differs(name: str) -> bool:
+        first = rows[0].values.get(name, _ABSENT)
+        return not all(is_same(first, row.values.get(name, _ABSENT)) for row in rows)
+
+    return list(filter(differs, names))
+
+
+def _picked(patterns: Sequence[str], names: list[str], fixed: list[str]) -> list[str]:
+    picked: list[str] = []
+    for pattern in patterns:
+        found = matching(pattern, names) or matching(pattern.removeprefix("config."), names)
+        if not found and pattern not in fixed:
+            raise _no_column(pattern, names, fixed)
+        picked += found
+    return list(dict.fromkeys(picked))
+
+
+def _no_column(pattern: str, names: list[str], headings: list[str]) -> ArgumentError:
+    known = dict.fromkeys([*headings, *(end for name in names for end in endings(name))])
+    if near := difflib.get_close_matches(pattern, known, 3):
+        return ArgumentError(f"there is no column {pattern!r}; did you mean {' or '.join(map(repr, near))}?")
+    return ArgumentError(f"there is no column {pattern!r}; --columns '*' shows all that there are.")
+
+
+def _shorten_dotted_names(rows: list[dict[str, Cell]], heading: str) -> None:
+    cells = [row.get(heading) for row in rows]
+    texts = {cell for cell in cells if type(cell) is str}
+    short = short_names({cell for cell in cells if isinstance(cell, DottedName)} - texts, taken=texts)
+    for row, cell in zip(rows, cells, strict=True):
+        if isinstance(cell, DottedName):
+            row[heading] = str(short.get(cell, cell))
+
+
+def _column_to_sort(name: str, table: Table, rows: list[Row], values: list[str]) -> list[Cell]:
+    if name in table.headings:
+        return [row.get(name) for row in table.rows]
+    found = matching(name, values)
+    if not found:
+        raise _no_column(name, values, table.headings)
+    if len(found) > 1:
+        found = _differing(found, rows) or found[:1]
+    if len(found) > 1:
+        raise ArgumentError(f"cannot sort by {name!r}, which may be {' or '.join(map(repr, found[:4]))}; name one.")
+    return [row.values.get(found[0]) for row in rows]
+
+
+def _sorted(order: list[int], cells: list[Cell], *, is_descending: bool) -> list[int]:
+    empty = {index for index in order if cells[index] is None or cells[index] != cells[index]}
+    filled = [index for index in order if index not in empty]
+    filled.sort(key=lambda index: _sort_key(cells[index]), reverse=is_descending)
+    return filled + [index for index in order if index in empty]
+
+
+def _sort_key(cell: Cell) -> tuple[int, Any]:
+    """Numbers come before text, in which ``run2`` comes before ``run10``."""
+    if isinstance(cell, int | float):
+        return 0, cell
+    if isinstance(cell, list):
+        return 2, [_sort_key(element) for element in cell]
+    parts = _DIGITS.split(str(cell))
+    return 1, [int(part) if index % 2 else part for index, part in enumerate(parts)]

@@ -1,0 +1,188 @@
+"""From a config of any kind to one flat dict, such as ``{"opt.lr": 0.1}``."""
+
+from __future__ import annotations
+
+from collections import deque
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from i6_serialization.hashing.protocol import NotHashed
+from i6_serialization.table.cells import MAX_TEXT, Cell, Digests, DottedName, NoCell, cell_of, current_digest, summary
+from i6_serialization.table.names import key_step
+from i6_serialization.table.returnn_parts import Level, returnn_level
+from i6_serialization.values.added import with_added_attributes
+from i6_serialization.values.contents import contents
+from i6_serialization.values.fields import has_declared_fields, steered_fields
+from i6_serialization.values.kind import Steps, class_path, kind_of, state_of
+from i6_serialization.values.markers import KEY_IS_NO_INPUT, RECORD, STEERS_THE_HASH, unwrapped
+from i6_serialization.values.pytorch.modules import is_module
+from i6_serialization.values.registered import is_registered
+
+MAX_VALUES = 20_000
+MAX_ENTRIES = 1000
+MAX_DEPTH = 50
+
+ROOT_NAME = "config"
+"""The name of the outermost value if it is given none."""
+
+_END = object()
+
+
+def flatten(
+    value: Any,
+    name: str = "",
+    *,
+    with_classes: bool = True,
+    with_unhashed: bool = True,
+    max_values: int = MAX_VALUES,
+    digest: Callable[[Any], str] | None = None,
+) -> dict[str, Cell]:
+    """Return the values inside a config, each under the way that leads to it.
+
+    A short list of plain values stays one cell. What is too large to list, such as an array, becomes a text with a
+    digest, so that it still differs where the values do. No value is refused, and no file is read.
+
+    Args:
+        value: Any object.
+        name: What every name starts with, such as the name of an argument.
+        with_classes: Whether an object with fields also gets a cell of its own, which holds the name of its class.
+        with_unhashed: Whether to list what `Unhashed` and `unhashed_fields` keep out of the hash, and the value of a
+            `HashAs` rather than its key.
+        max_values: About how many values to list. Whatever comes after them is summarized.
+        digest: Gives the digest for a summary; by default that of `Assign`, shortened.
+
+    >>> flatten({"opt": {"lr": 0.1, "betas": (0.9, 0.98)}, "layers": [{"dim": 8}]}, "cfg")
+    {'cfg.opt.lr': 0.1, 'cfg.opt.betas': [0.9, 0.98], 'cfg.layers[0].dim': 8}
+    """
+    token = current_digest.set(digest or Digests().of)
+    try:
+        return _flattened(value, name, with_classes, with_unhashed, max_values)
+    finally:
+        current_digest.reset(token)
+
+
+def _flattened(value: Any, name: str, with_classes: bool, with_unhashed: bool, max_values: int) -> dict[str, Cell]:
+    flat: dict[str, Cell] = {}
+    pending: list[tuple[str, Any]] = [(name, value)]
+    enclosing: dict[int, Any] = {}
+
+    def put(path: str, cell: Cell) -> None:
+        first = path = path or ROOT_NAME
+        count = 1
+        while path in flat:  # such as a name that a config's code defines twice
+            count += 1
+            path = f"{first}#{count}"
+        flat[path] = cell
+
+    while pending:
+        path, value = pending.pop()
+        cls = type(value)
+        if cls is float or cls is bool or (cls is str and len(value) <= MAX_TEXT):
+            put(path, value)
+            continue
+        if value is _END:
+            enclosing.popitem()
+            continue
+        value = unwrapped(value) if with_unhashed else _as_hashed(value)
+        if isinstance(value, NotHashed):
+            continue
+        if id(value) in enclosing:
+            put(path, "<cycle>")
+            continue
+        title, steps, is_class = _level_of(value)
+        if steps and (len(steps) > min(MAX_ENTRIES, max_values) or len(enclosing) >= MAX_DEPTH):
+            put(path, summary(value))
+            continue
+        if not steps or (title is not None and (with_classes or not is_class)):
+            put(path, title)
+        if not with_unhashed and (left_out := steered_fields(type(value), "unhashed_fields")):
+            steps = [(step, part) for step, part in steps if step[1:] not in left_out]
+        if steps:
+            max_values -= len(steps)
+            enclosing[id(value)] = value
+            pending.append((path, _END))
+            pending += [(path + step if path else step.removeprefix("."), part) for step, part in reversed(steps)]
+    return flat
+
+
+def _as_hashed(value: Any) -> Any:
+    while hasattr(type(value), STEERS_THE_HASH) and not isinstance(value, NotHashed):
+        value = value.key if hasattr(type(value), KEY_IS_NO_INPUT) else value.value
+    return value
+
+
+def _level_of(value: Any) -> Level:
+    if type(value) is dict:
+        return _entries(value)
+    try:
+        if is_registered(type(value)):
+            return _object_level(value, _state_steps(state_of(value)))
+        try:
+            return Level(cell_of(value), [])
+        except NoCell:
+            return returnn_level(value) or _general_level(value)
+    except Exception:  # a table is no reason to refuse a value, whatever its class does when it is looked at
+        return Level(summary(value), [])
+
+
+def _entries(entries: Mapping[Any, Any]) -> Level:
+    if len(entries) > MAX_ENTRIES:
+        return Level(summary(entries), [])
+    if not entries:
+        return Level("{}", [])
+    return Level(None, [(key_step(key), entry) for key, entry in entries.items()])
+
+
+def _elements(elements: Any) -> Level:
+    if len(elements) > MAX_ENTRIES or isinstance(elements, set | frozenset):
+        return Level(summary(elements), [])
+    return Level(None, [(f"[{index}]", element) for index, element in enumerate(elements)])
+
+
+def _general_level(value: Any) -> Level:
+    cls: type = type(value)
+    if hasattr(cls, RECORD) or RECORD in getattr(value, "__dict__", ()):
+        from i6_serialization.record.record import record_of  # slow to import
+
+        if record := record_of(value):
+            return _object_level(value, _entries(record.arguments | record.choices).steps)
+    if isinstance(value, tuple) and hasattr(cls, "_fields"):
+        return _object_level(value, _state_steps(state_of(value)))
+    if isinstance(value, list | tuple | set | frozenset) or (isinstance(value, deque) and len(value) > MAX_ENTRIES):
+        return _elements(value)
+    if isinstance(value, deque):
+        return _level_of(list(value))
+    if cls.__module__.startswith("omegaconf."):
+        return _tree_level(state_of(value))
+    if isinstance(value, Mapping) and not has_declared_fields(cls):
+        return _entries(value)
+    if is_module(value):
+        settings = {name: part for name, part in vars(value).items() if name[0] != "_" and name != "training"}
+        return _object_level(value, _entries(settings | value._modules).steps)
+    if kind_of(cls).contents:
+        return _object_level(value, contents(value))
+    return _object_level(value, _state_steps(with_added_attributes(value, state_of(value))))
+
+
+def _tree_level(state: Any) -> Level:
+    """Take apart an OmegaConf tree as the plain container that it stands for."""
+    if type(state) is list:
+        return _level_of(state)
+    schema = state.pop("<class>", None)
+    for key, entry in state.items():
+        if type(entry) is dict:  # stands for a value that is missing, or whose interpolation fails
+            state[key] = entry.get("<unread>", entry)
+    if schema is None:
+        return _entries(state)
+    return Level(DottedName(class_path(schema)), _entries(state).steps, is_class=True)
+
+
+def _state_steps(state: Any) -> Steps:
+    if type(state) is not dict:
+        return [(".state", state)]
+    return [(key_step(name).replace("<", "").replace(">", ""), part) for name, part in state.items()]
+
+
+def _object_level(value: Any, steps: Steps) -> Level:
+    named = [(step or ".value", part) for step, part in steps]
+    return Level(DottedName(class_path(type(value))), named, is_class=True)
