@@ -10,7 +10,7 @@ from i6_serialization.analysis.checks.collisions import Lookalike, collisions, l
 from i6_serialization.analysis.checks.hashed import hashed_values, unhashable
 from i6_serialization.analysis.checks.known_classes import is_a, is_collection, is_returnn_config, is_serializer
 from i6_serialization.analysis.checks.old_hasher import old_hasher_problems
-from i6_serialization.analysis.checks.problems import Place, Problem, silencer
+from i6_serialization.analysis.checks.problems import Place, Problem, place_of_job, silencer
 from i6_serialization.analysis.checks.stale import stale_code
 from i6_serialization.analysis.checks.values import value_problems
 from i6_serialization.analysis.parts.inspector import Inspector
@@ -43,6 +43,8 @@ class Checker:
     """Checks experiments one after another, and remembers their hashes to tell when two share one."""
 
     def __init__(self, ignore: str | Iterable[str] = ()) -> None:
+        #: What could not be checked so far.
+        self.notes: list[Problem] = []
         self._is_silenced = silencer(ignore)
         self._code = CodeChecker()
         self._firsts: dict[bytes, tuple[Place, list[Lookalike]]] = {}
@@ -162,11 +164,6 @@ def _entries(value: Any) -> list[tuple[Any, Any]]:
     if isinstance(value, dict):
         return list(value.items())
     return list(enumerate(value)) if isinstance(value, list | tuple) and not _is_code_list(value) else []
-
-
-def place_of_job(job: Any) -> Place:
-    """Return the place that stands for a job of a graph: the last part of its id."""
-    return Place().then(job._sis_id().rpartition("/")[2])
 
 
 def _configs_of_job(job: Any, place: Place) -> Iterator[tuple[Any, Place]]:

@@ -6,22 +6,23 @@ import argparse
 import contextlib
 import json
 import os
-import re
 import sys
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 from attrs import asdict
 
-from i6_serialization.analysis.check import Checker, place_of_job
-from i6_serialization.analysis.checks.problems import Place, Problem, silencer
+from i6_serialization.analysis.check import Checker
+from i6_serialization.analysis.checks.merged import JobCalls
+from i6_serialization.analysis.checks.problems import Place, place_of_job, silencer
+from i6_serialization.analysis.checks.recurring import folded_lines, note_lines
 from i6_serialization.analysis.comparison.report import counted
 from i6_serialization.analysis.lock import guards_suspended
 from i6_serialization.analysis.parts.job_graph import is_graph
 from i6_serialization.cli.graphs import load_targets
-from i6_serialization.cli.selection import add_job_arguments, has_jobs, selected_configs, selected_jobs
+from i6_serialization.cli.selection import NamedJob, add_job_arguments, has_jobs, selected_configs, selected_jobs
 from i6_serialization.cli.targets import Target, add_target_arguments, is_rasr_config, running_recipe
-from i6_serialization.cli.terminal import printable, with_progress
+from i6_serialization.cli.terminal import note, printable, with_progress
 from i6_serialization.errors import ArgumentError
 from i6_serialization.values.contents import is_job
 
@@ -56,12 +57,15 @@ def run(options: argparse.Namespace) -> int:
         raise ArgumentError("--python is for --load; add that, or drop it.")
     if os.sep in (options.python or ""):
         options.python = os.path.abspath(options.python)  # the recipe may change the current folder
-    target = load_targets(options.targets, options)
+    calls = JobCalls()
+    with calls.watched():
+        target = load_targets(options.targets, options)
+    named_jobs = selected_jobs(target, options.only) if has_jobs(target) else []
     loads = _load_check(options) if options.load else None
-    problems: list[Problem] = []
+    problems = list(calls.problems(named_jobs))
     jobs, count = [], 0
     with contextlib.closing(loads) if loads else contextlib.nullcontext():
-        for value, place, title in _subjects(target, options):
+        for value, place, title in _subjects(target, named_jobs, options):
             count += 1
             with running_recipe():
                 problems += checker.problems(value, place)
@@ -73,10 +77,12 @@ def run(options: argparse.Namespace) -> int:
             problems += loads.problems(jobs)
     problems = [problem for problem in dict.fromkeys(problems) if not is_silenced(problem)]
 
+    for line in note_lines(checker.notes):
+        note(line)
     if options.json:
         print(json.dumps([asdict(problem) for problem in problems], indent=2))
     else:
-        for line in map(str, problems) if options.all else _folded(problems):
+        for line in map(str, problems) if options.all else folded_lines(problems):
             print(printable(line))
         sys.stdout.flush()
         summary = counted(len(problems), "problem") if problems else "no problems"
@@ -93,26 +99,12 @@ def _load_check(options: argparse.Namespace) -> LoadCheck:
     return LoadCheck(options)
 
 
-def _subjects(target: Target, options: argparse.Namespace) -> Iterator[tuple[Any, Place, str]]:
+def _subjects(target: Target, jobs: list[NamedJob], options: argparse.Namespace) -> Iterator[tuple[Any, Place, str]]:
     """Yield each job or config with its place, and a title that has a job's alias too."""
     place = Place().then(target.name)
-    if has_jobs(target):
-        jobs = selected_jobs(target, options.only)
-        for named in with_progress(jobs, len(jobs)):
+    if jobs:
+        for named in with_progress(jobs, label="jobs"):
             yield named.job, place_of_job(named.job) if is_graph(target.value) else place, named.title
     else:
         for name, config in selected_configs(target, options):
             yield config, place if target.is_single else place.item(name), name
-
-
-def _folded(problems: list[Problem]) -> Iterator[str]:
-    """One mistake in a recipe tends to reach many experiments; say it once."""
-    groups: dict[tuple[str, str], list[Problem]] = {}
-    for problem in problems:
-        wherever = re.sub(r", in line \d+", "", problem.message)
-        groups.setdefault((problem.code, wherever), []).append(problem)
-    for first, *others in groups.values():
-        yield str(first)
-        yield from (f"  also at {other.path}" for other in others[:3])
-        if len(others) > 3:
-            yield f"  and at {counted(len(others) - 3, 'more place')}; --all lists them"

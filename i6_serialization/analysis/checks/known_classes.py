@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import sys
 import types
 from typing import Any
@@ -11,7 +12,12 @@ _HOMES = ("i6_serialization.", "i6_core.", "i6_experiments.common.setups.")
 
 def is_a(value: Any, class_name: str) -> bool:
     """Tell whether ``value`` is an instance of our class of that name, or of upstream's."""
-    return any(cls.__name__ == class_name and is_standard(cls) for cls in type(value).__mro__)
+    return class_name in _standard_names(type(value))
+
+
+@functools.lru_cache(maxsize=1024)
+def _standard_names(cls: type) -> frozenset[str]:
+    return frozenset(base.__name__ for base in cls.__mro__ if is_standard(base))
 
 
 def is_standard(definition: Any) -> bool:

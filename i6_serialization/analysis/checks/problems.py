@@ -23,12 +23,14 @@ CODES = (
     "syntax-error",
     "undefined-name",
     "name-collision",
+    "unknown-option",
     "pasted-repr",
     "carried-code",
     "load-fails",
     "worker-fails",
     "unhashable",
     "shared-hash",
+    "merged-jobs",
     "hash-collision",
     "data-not-hashed",
     "stale-hash",
@@ -39,6 +41,8 @@ CODES = (
     "steering-ignored",
     "old-hasher",
 )
+#: In place of a code, this marks a note on what could not be checked. A note is no problem, and sets no status.
+UNCHECKED = "unchecked"
 
 
 @frozen(kw_only=True)
@@ -71,12 +75,21 @@ class Place(NamedTuple):
         """Return a problem at this place."""
         return Problem(code=code, path=str(self), message=message)
 
+    def unchecked(self, message: str) -> Problem:
+        """Return a note that something at this place could not be checked."""
+        return self.problem(UNCHECKED, message)
+
     def __str__(self) -> str:
         steps, place = [], self
         while place.above is not None:
             steps.append(place.step)
             place = place.above
         return shortened_path(steps[::-1]).removeprefix(".") or "value"
+
+
+def place_of_job(job: Any) -> Place:
+    """Return the place that stands for a job of a graph: the last part of its id."""
+    return Place().then(job._sis_id().rpartition("/")[2])
 
 
 def suggestion(name: str, known: Iterable[str], otherwise: str) -> str:
