@@ -6,6 +6,8 @@ Names load on first use: importing Sisyphus executes ``./settings.py``, and i6_c
 import importlib
 from typing import TYPE_CHECKING, Any
 
+__version__ = "0.2.0"
+
 if TYPE_CHECKING:
     from i6_serialization.analysis.changes import ABSENT as ABSENT
     from i6_serialization.analysis.changes import Change as Change
