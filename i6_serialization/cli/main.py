@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import argparse
 import importlib
 import io
 import os
@@ -10,38 +9,18 @@ import sys
 from collections.abc import Sequence
 
 from i6_serialization.cli.clone import use_cloned_sisyphus
-from i6_serialization.cli.failures import ERROR_STATUS, PROGRAM, report_failure
-
-COMMANDS = {
-    "write": "write each config to DIR/NAME.HASH/returnn.config",
-    "show": "print the text of a config, or of those that a graph's jobs write",
-    "hash": "print the hash of each config",
-    "check": "find mistakes before a job is queued",
-    "explain": "show what is hashed, and what is not",
-    "diff": "show why two hashes differ",
-    "lock": "record the hashes in a lock file",
-    "verify": "compare the hashes with a lock file",
-    "cache": "list, show and prune cached calls",
-    "migrate": "change a recipe tree's imports from upstream's serializers to these",
-}
+from i6_serialization.cli.defaults import fill_in_targets, run_in, set_project_defaults
+from i6_serialization.cli.failures import ERROR_STATUS, report_failure
+from i6_serialization.cli.parser import make_parser
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run one command, and return its exit status."""
-    arguments = list(sys.argv[1:] if argv is None else argv)
     use_cloned_sisyphus()  # before a command is imported, which decides whose classes we use
-    parser = argparse.ArgumentParser(prog=PROGRAM, description="Config files and stable hashes from Python recipes.")
-    subparsers = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
-    for name, summary in COMMANDS.items():
-        subparser = subparsers.add_parser(name, help=summary, description=f"{summary[0].upper()}{summary[1:]}.")
-        if arguments[:1] == [name]:  # only this command's imports are paid for
-            command = importlib.import_module(f"i6_serialization.cli.{name}")
-            command.add_arguments(subparser)
-    options = parser.parse_args(arguments)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # for a terminal without UTF-8
     try:
-        status: int = command.run(options)
+        status = _run(list(sys.argv[1:] if argv is None else argv))
         sys.stdout.flush()
     except KeyboardInterrupt:
         return 130
@@ -51,4 +30,19 @@ def main(argv: Sequence[str] | None = None) -> int:
     except Exception as error:
         report_failure(error)
         return ERROR_STATUS
+    return status
+
+
+def _run(arguments: list[str]) -> int:
+    parser, parsers = make_parser(needed=arguments[:1])
+    options = parser.parse_args(arguments)
+    if options.command is None:
+        parser.exit(ERROR_STATUS, parser.format_help())
+    own_parser = parsers[options.command]
+    set_project_defaults(options.command, own_parser)
+    options = parser.parse_args(arguments)  # twice, so that --help works beside a damaged pyproject.toml
+    folder = fill_in_targets(own_parser, options)
+    if folder != os.getcwd():
+        return run_in(folder, arguments, own_parser, options)
+    status: int = importlib.import_module(f"i6_serialization.cli.{options.command}").run(options)
     return status
