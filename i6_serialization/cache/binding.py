@@ -8,10 +8,7 @@ from collections.abc import Callable, Mapping, Sequence
 from types import CellType, CodeType, FunctionType
 from typing import Any
 
-from i6_serialization.hashing.content.libraries import is_library, is_library_class
 from i6_serialization.source.annotations import lenient_signature
-from i6_serialization.source.forwarding import forwards_arguments
-from i6_serialization.source.locate import wrapping_chain
 
 _ANY_ARGUMENTS = inspect.signature(lambda *args, **kwargs: None)
 
@@ -43,19 +40,6 @@ def bind(func: Callable[..., Any], args: Sequence[Any], kwargs: Mapping[str, Any
         return collect(*args, **kwargs), keywords
     except TypeError:  # The function will say what is wrong, unless a decorator has changed what it takes.
         return {"args": tuple(args), "kwargs": dict(kwargs)}, "kwargs"
-
-
-def may_see_spelling(func: Any) -> bool:
-    """Tell whether a decorator of the user's may treat ``f(1)`` and ``f(1, k=default)`` differently.
-
-    The signature is that of the wrapped function, and says nothing of the wrapper's own defaults.
-    """
-    return "__wrapped__" in getattr(func, "__dict__", ()) and not all(
-        is_library(wrapper.__globals__) or forwards_arguments(wrapper)
-        if isinstance(wrapper, FunctionType)
-        else is_library_class(type(wrapper))
-        for wrapper in wrapping_chain(func)[:-1]
-    )
 
 
 @functools.lru_cache(maxsize=1024)

@@ -5,7 +5,6 @@ from __future__ import annotations
 import contextlib
 import functools
 import inspect
-import logging
 import os
 import time
 import warnings
@@ -25,9 +24,9 @@ from i6_serialization.errors import ArgumentError
 from i6_serialization.values.markers import standing_in, unwrapped
 
 if TYPE_CHECKING:
-    from i6_serialization.cache.why import Why
+    import logging
 
-logger = logging.getLogger("i6_serialization.cache")
+    from i6_serialization.cache.why import Why
 
 P = ParamSpec("P")
 R = TypeVar("R", covariant=True)
@@ -111,8 +110,7 @@ class DecoratorCheckpoint:
             except Exception as error:
                 report_failure(self.on_error, f"load the result of {context.full_name}", error, stacklevel=_USER_FRAME)
             else:
-                if logger.isEnabledFor(logging.INFO):
-                    logger.info("hit: %s (%s)", context.full_name, key)
+                _logger().info("hit: %s (%s)", context.full_name, key)
                 if side_effects_of(key):
                     warn_of_side_effects(context.full_name, key, stacklevel=_USER_FRAME)
                 return result
@@ -120,7 +118,7 @@ class DecoratorCheckpoint:
             return call_unwrapped(func, args, kwargs)
 
         name = context.full_name
-        logger.info("%s: %s (%s)", "rerun" if force else "miss", name, key)
+        _logger().info("%s: %s (%s)", "rerun" if force else "miss", name, key)
         others = []
         try:
             key = self.identifier.describe(context, key)  # now, for the function may change what it is given
@@ -146,6 +144,13 @@ class DecoratorCheckpoint:
                 stacklevel=_USER_FRAME,
             )
         return result
+
+
+@functools.cache
+def _logger() -> logging.Logger:
+    import logging  # slow to import
+
+    return logging.getLogger("i6_serialization.cache")
 
 
 def call_unwrapped(func: Callable[..., Any], args: Iterable[Any], kwargs: Mapping[str, Any]) -> Any:

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import functools
 import itertools
+import re
 import reprlib
 from typing import Any, TypedDict
 
@@ -41,6 +43,12 @@ def described(key: str, description: Description) -> CallKey:
     result = CallKey(key)
     result.description = description
     return result
+
+
+@functools.lru_cache(maxsize=1024)
+def key_prefix(dotted_name: str) -> str:
+    """Return how the keys of a function begin: its name, made fit for a file."""
+    return re.sub(r"[^A-Za-z0-9_]", "", dotted_name.rpartition(".")[2])[:80] + "-"
 
 
 def differing(old: dict[str, str], new: dict[str, str]) -> list[str]:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import fnmatch
 import os
-import re
 import time
 from collections.abc import Iterable
 
@@ -13,9 +12,8 @@ import attrs
 from i6_serialization.cache.description import Description
 from i6_serialization.cache.entry import MAGIC, SUFFIX, read_description
 from i6_serialization.cache.errors import DamagedEntryError
-from i6_serialization.cache.store import file_stem
+from i6_serialization.cache.store import file_stem, has_our_name
 
-_TEMPORARY = re.compile(r"\..+\.[0-9a-f]{16}\.tmp")  # as files.temporary_name makes them
 _ABANDONED_AFTER = 24 * 3600  # seconds without a write
 
 
@@ -47,7 +45,7 @@ def survey(directory: str) -> list[StoredFile]:
     found = []
     with os.scandir(directory) as items:
         for item in items:
-            if (item.name.endswith(SUFFIX) or _TEMPORARY.fullmatch(item.name)) and item.is_file(follow_symlinks=False):
+            if has_our_name(item.name) and item.is_file(follow_symlinks=False):
                 found.append(_inspect(item.path))
     return sorted(filter(None, found), key=lambda file: (file.last_used, file.path))
 

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import functools
+import os
 import warnings
 from typing import Any, Literal, get_args
 
@@ -10,12 +12,42 @@ from i6_serialization.errors import ArgumentError
 
 OnError = Literal["raise", "warn", "ignore"]
 
+DIRECTORY_VARIABLE = "I6_SERIALIZATION_CACHE_DIR"
+
+
+class _Fallback(str):
+    """The folder in `defaults` until the user sets one. Unlike the user's, it gives way to all other settings."""
+
+    __slots__ = ()
+
+
 defaults: dict[str, Any] = {
-    "cache.filesystem.directory": ".checkpointing",
+    "cache.filesystem.directory": _Fallback(".checkpointing"),
     "cache.pickle_protocol": 5,
     "checkpoint.on_error": "warn",
 }
 """What an option of ``None`` stands for. It is read at each call, so it also reaches functions decorated earlier."""
+
+
+def default_directory() -> str:
+    """Return the absolute path of the cache folder for functions and commands that name none."""
+    directory = defaults["cache.filesystem.directory"]
+    if type(directory) is _Fallback:
+        directory = os.environ.get(DIRECTORY_VARIABLE) or _project_directory(os.getcwd()) or directory
+    return absolute(directory)
+
+
+@functools.lru_cache(maxsize=64)  # each hit asks
+def _project_directory(current_folder: str) -> str | None:
+    from i6_serialization.project import project_settings  # slow to import
+
+    directory = project_settings().cache_directory
+    return None if directory is None else str(directory)
+
+
+def absolute(directory: str | os.PathLike[str]) -> str:
+    """Return the absolute path of a folder as the user has named it."""
+    return os.path.abspath(os.path.expanduser(directory))
 
 
 def resolve_on_error(on_error: OnError | None) -> OnError:

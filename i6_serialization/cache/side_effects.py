@@ -11,7 +11,7 @@ from i6_serialization.cache.context import FuncCallContext
 from i6_serialization.cache.description import CallKey, described
 from i6_serialization.cache.errors import SideEffectWarning
 from i6_serialization.cache.identifier import FuncCallIdentifierBase
-from i6_serialization.hashing.content.libraries import is_library, module_globals
+from i6_serialization.values.origin import is_library, module_globals
 
 
 def note_call(

@@ -8,8 +8,8 @@ import tokenize
 from types import ModuleType
 from typing import Any
 
-from i6_serialization.hashing.content.libraries import is_library
 from i6_serialization.source.parsed import earlier_texts
+from i6_serialization.values.origin import is_library
 
 _specs: dict[str, Any] = {}  # of the modules that were seen; a reload makes a new one
 _module_count = 0

@@ -15,12 +15,12 @@ from typing import Any
 from i6_serialization.cache.description import CallKey, Description
 from i6_serialization.cache.entry import SUFFIX, read_description, read_result, write_entry
 from i6_serialization.cache.errors import CheckpointNotExist, DamagedEntryError
-from i6_serialization.cache.settings import defaults
+from i6_serialization.cache.settings import absolute, default_directory, defaults
 from i6_serialization.errors import ArgumentError
-from i6_serialization.files import replacing
-from i6_serialization.hashing.content import key_hash
+from i6_serialization.files import replacing, write_text
 
 _PLAIN_KEY = re.compile(r"[A-Za-z0-9_-][A-Za-z0-9_.-]{0,199}")
+_TEMPORARY_FILE = re.compile(r"\..+\.[0-9a-f]{16}\.tmp")  # as files.temporary_name makes them
 _LAST_USE_RESOLUTION = 3600  # seconds; most hits should write nothing
 
 
@@ -49,13 +49,13 @@ class PickleFileCache(CacheBase):
     def __init__(self, directory: str | os.PathLike[str] | None = None, pickle_protocol: int | None = None) -> None:
         if pickle_protocol is not None and pickle_protocol not in range(-1, pickle.HIGHEST_PROTOCOL + 1):
             raise ArgumentError(f"the pickle protocol is {pickle_protocol!r}; choose 0 to {pickle.HIGHEST_PROTOCOL}.")
-        self._directory = None if directory is None else _absolute(directory)
+        self._directory = None if directory is None else absolute(directory)
         self._protocol = pickle_protocol
 
     @property
     def directory(self) -> str:
         """The absolute path of the folder."""
-        return self._directory or _absolute(defaults["cache.filesystem.directory"])
+        return self._directory or default_directory()
 
     def path(self, context_id: Any) -> str:
         """Return the file for a key. Whatever the key, it lies directly in the folder."""
@@ -82,7 +82,7 @@ class PickleFileCache(CacheBase):
         key = _as_text(context_id)
         known: Description = key.description if isinstance(key, CallKey) else {}
         protocol = defaults["cache.pickle_protocol"] if self._protocol is None else self._protocol
-        os.makedirs(self.directory, exist_ok=True)
+        make_folder(self.directory)
         with replacing(self.path(key)) as file:
             write_entry(file, {**known, "key": key, "created": time.time()}, result, protocol)
 
@@ -92,6 +92,23 @@ class PickleFileCache(CacheBase):
             if name.startswith(prefix) and name.endswith(SUFFIX):
                 with contextlib.suppress(OSError, DamagedEntryError), open(os.path.join(directory, name), "rb") as file:
                     yield read_description(file)
+
+
+def make_folder(directory: str) -> None:
+    """Create a cache folder, with a ``.gitignore`` that hides nothing of the user's. An existing one is left alone."""
+    gitignore = os.path.join(directory, ".gitignore")
+    if os.path.lexists(gitignore):
+        return
+    os.makedirs(directory, exist_ok=True)
+    others = [name for name in os.listdir(directory) if not has_our_name(name) and name != "jobs"]  # of Slurm
+    if ".gitignore" not in others:  # another process may have been faster
+        patterns = f"/*{SUFFIX}\n/.*.tmp\n" if others else "*\n"
+        write_text(gitignore, f"# Results cached by i6_serialization.\n{patterns}")
+
+
+def has_our_name(name: str) -> bool:
+    """Tell whether a file is named like an entry, finished or not."""
+    return name.endswith(SUFFIX) or _TEMPORARY_FILE.fullmatch(name) is not None
 
 
 def file_stem(key: str) -> str:
@@ -107,8 +124,8 @@ def file_stem(key: str) -> str:
 
 
 def _as_text(context_id: Any) -> str:
-    return context_id if isinstance(context_id, str) else key_hash(context_id)
+    if isinstance(context_id, str):
+        return context_id
+    from i6_serialization.hashing.content import key_hash  # slow to import
 
-
-def _absolute(directory: str | os.PathLike[str]) -> str:
-    return os.path.abspath(os.path.expanduser(directory))
+    return key_hash(context_id)

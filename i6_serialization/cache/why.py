@@ -8,9 +8,9 @@ from typing import Any
 import attrs
 
 from i6_serialization.cache.context import FuncCallContext
-from i6_serialization.cache.description import CallKey, Description, differing
+from i6_serialization.cache.description import CallKey, Description, differing, key_prefix
 from i6_serialization.cache.errors import CheckpointNotExist
-from i6_serialization.cache.identifier import FuncCallIdentifierBase, key_prefix
+from i6_serialization.cache.identifier import FuncCallIdentifierBase
 from i6_serialization.cache.lookup import find_result
 from i6_serialization.cache.store import CacheBase
 

@@ -259,7 +259,7 @@ def trouble(request, folder):
     """The step that fails, and an argument of `_size` on which it does."""
     if request.param == "load the result":
         checkpoint(_size)("x")
-        (entry,) = folder.iterdir()
+        (entry,) = folder.glob("*.entry")
         entry.write_bytes(entry.read_bytes()[:-40])
     arguments = {"make the key": threading.Lock(), "load the result": "x", "save the result": "unpicklable result"}
     return request.param, arguments[request.param]
@@ -281,7 +281,7 @@ def test_on_error_warn_is_the_default(trouble):
 
 def test_on_error_ignore(trouble, folder):
     assert type(checkpoint(on_error="ignore")(_size)(trouble[1])) is type(_size(trouble[1]))
-    assert not list(folder.glob(".*"))
+    assert not list(folder.glob(".*.tmp"))
 
 
 def test_defaults_reach_functions_decorated_earlier(monkeypatch, tmp_path):
@@ -289,7 +289,7 @@ def test_defaults_reach_functions_decorated_earlier(monkeypatch, tmp_path):
     monkeypatch.setitem(defaults, "cache.pickle_protocol", 3)
     monkeypatch.setitem(defaults, "checkpoint.on_error", "raise")
     echo(1)
-    (entry,) = (tmp_path / "elsewhere").iterdir()
+    (entry,) = (tmp_path / "elsewhere").glob("*.entry")
     assert entry.read_bytes().split(b"\n", 2)[2].startswith(b"\x80\x03")
     with pytest.raises(CheckpointFailedError, match="argument b"):
         echo(1, threading.Lock())
@@ -297,7 +297,7 @@ def test_defaults_reach_functions_decorated_earlier(monkeypatch, tmp_path):
 
 def test_options_win_over_defaults(tmp_path, folder):
     checkpoint(tmp_path / "own", cache_pickle_protocol=2)(_size)(1)
-    (entry,) = (tmp_path / "own").iterdir()
+    (entry,) = (tmp_path / "own").glob("*.entry")
     assert entry.read_bytes().split(b"\n", 2)[2].startswith(b"\x80\x02") and not folder.exists()
 
 

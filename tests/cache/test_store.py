@@ -69,7 +69,7 @@ def test_no_key_leads_outside_the_folder(folder):
 
     check()
     assert list(folder.parent.iterdir()) == [folder]
-    assert len(survey(folder)) == len(list(folder.iterdir()))
+    assert len(survey(folder)) == len(list(folder.iterdir())) - 1  # the .gitignore
 
 
 def test_a_relative_folder_does_not_follow_chdir(tmp_path, monkeypatch):
@@ -111,7 +111,7 @@ def test_a_full_disk_costs_neither_the_result_nor_the_old_entry(folder):
             print(len(zeros.rerun(100_000)), len(zeros(100_000)), caught[0].category.__name__)
     """
     assert run_code(code) == "100000 10 CheckpointFailedWarning\n"
-    assert len(list(folder.iterdir())) == 1
+    assert sorted(path.suffix for path in folder.iterdir()) == ["", ".entry"]
 
 
 def test_eight_writers_on_one_key(folder):
@@ -132,4 +132,4 @@ def test_eight_writers_on_one_key(folder):
     for writer in writers:
         writer.stdin.close()
     assert [writer.wait(120) for writer in writers] == [0] * 8
-    assert [path.name for path in folder.iterdir()] == ["key.entry"]
+    assert sorted(path.name for path in folder.iterdir()) == [".gitignore", "key.entry"]

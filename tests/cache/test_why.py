@@ -55,6 +55,6 @@ def test_version():
 def test_trouble_is_an_answer_too(folder):
     assert "no key: argument lr" in str(train.why(1, threading.Lock()))
     train(1)
-    (entry,) = folder.iterdir()
+    (entry,) = folder.glob("*.entry")
     entry.write_bytes(entry.read_bytes()[:-1])
     assert "does not match its checksum" in str(train.why(1))
