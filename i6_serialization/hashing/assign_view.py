@@ -8,17 +8,21 @@ from typing import Any
 
 from i6_serialization.hashing.content import content_hash
 from i6_serialization.hashing.content.rules import hashed_state
+from i6_serialization.hashing.encode import short_hash
 from i6_serialization.hashing.hashed_as import HashedAs
 from i6_serialization.hashing.left_out import is_steered
 from i6_serialization.hashing.protocol import NotHashed, Tagged, hashed_value_getter
 from i6_serialization.source.homes import import_path
 from i6_serialization.values.fields import old_name
 from i6_serialization.values.kind import class_path
+from i6_serialization.values.libraries.pydantic import subscripted
 from i6_serialization.values.plain import ATOMS, CONTAINERS
 from i6_serialization.values.pytorch.modules import construction_of, is_module
 from i6_serialization.values.pytorch.parametrized import plain_class
 from i6_serialization.values.pytorch.weights import warn_of_left_out
 from i6_serialization.values.registered import is_registered
+
+_HEAP_TYPE = 1 << 9
 
 # A view holds no result, so handing it out again is safe. While an encoder keeps it alive, that one's memo applies,
 # also to a value that many `Assign` objects share.
@@ -50,11 +54,28 @@ class Viewer:
 
     def name(self, obj: Any) -> str:
         """Return what stands for a class or function: its path below the root, or its logic if it has no path."""
-        is_built_in = isinstance(obj, type) and not obj.__flags__ & (1 << 9)  # no heap type, so it has no source
+        if generic := subscripted(obj):
+            origin, arguments = generic
+            return f"{self.name(origin)}[{', '.join(map(self._argument_name, arguments))}]"
+        is_built_in = isinstance(obj, type) and not obj.__flags__ & _HEAP_TYPE  # so it has no source
         if not (old_name(obj) or is_built_in or import_path(obj)):
             return f"{obj.__name__}@{content_hash(obj)}"
         path = class_path(obj)
-        return f".{path.removeprefix(self._prefix)}" if self._prefix and path.startswith(self._prefix) else path
+        if self._prefix and path.startswith(self._prefix):
+            return f".{path.removeprefix(self._prefix)}"
+        return path
+
+    def _argument_name(self, argument: Any) -> str:
+        if type(argument) is type and argument.__module__ == "builtins":
+            return argument.__name__
+        return short_hash(self.view(argument))
+
+
+def _has_sis_hash(value: Any) -> bool:
+    """Ask the class first, as a ``__getattr__`` may answer for any name. A recorded class's hook needs a record."""
+    if hasattr(type(value), "_sis_hash") and hasattr(value, "_sis_hash"):
+        return True
+    return "_sis_hash" in getattr(value, "__dict__", ())
 
 
 class View(HashedAs):
@@ -85,11 +106,7 @@ class View(HashedAs):
             return value
         if is_registered(cls):
             return Tagged(viewer.name(cls), viewer.one_level(hashed_state(value)))
-        # An instance of a recorded class has the hook only if it has a record.
-        has_hook = (hasattr(cls, "_sis_hash") and hasattr(value, "_sis_hash")) or "_sis_hash" in getattr(
-            value, "__dict__", ()
-        )
-        if has_hook and not is_steered(sis_hash := value._sis_hash):
+        if _has_sis_hash(value) and not is_steered(sis_hash := value._sis_hash):
             getter = hashed_value_getter(sis_hash)
             if not getter:
                 return value

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import itertools
+import operator
 import pickle
 import pkgutil
 import sys
@@ -12,6 +13,7 @@ import typing
 from typing import Any
 
 from i6_serialization.source.variables import LAZY_IMPORT, imported
+from i6_serialization.values.libraries.pydantic import subscripted
 from i6_serialization.values.pythons import reduce_count
 
 
@@ -21,6 +23,8 @@ def reduced_alike(obj: Any) -> Any:
         return pkgutil.resolve_name, ("typing:Union",)
     if obj is dataclasses.MISSING:
         return pkgutil.resolve_name, ("dataclasses:MISSING",)
+    if generic := subscripted(obj):
+        return operator.getitem, generic
     if type(obj) is typing.ForwardRef:
         return _forward_reference, (obj.__forward_arg__,)
     if type(obj) is LAZY_IMPORT:

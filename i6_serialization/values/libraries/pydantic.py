@@ -15,6 +15,7 @@ from i6_serialization.values.reduction import ShortCall
 
 DRIFT = "which of its fields were given, and each cached_property that was read"
 
+_LARGEST_EXACT_FLOAT = 2**53
 _FIELD_OPTIONS = (
     *("default_factory", "metadata", "alias", "validation_alias", "serialization_alias"),
     *("discriminator", "exclude", "frozen", "validate_default"),
@@ -26,16 +27,56 @@ _DECORATOR_GROUPS = (
 _DECORATOR_OPTIONS = ("fields", "mode", "each_item", "always", "when_used", "alias")
 
 
+def subscripted(cls: Any) -> tuple[Any, tuple[Any, ...]] | None:
+    """Return ``Box`` and ``(int,)`` for the class ``Box[int]``, and ``None`` for anything else.
+
+    The name of such a class tells nothing lasting: it belongs to whichever module happened to subscript it first.
+    """
+    generic = vars(cls).get("__pydantic_generic_metadata__") if isinstance(cls, type) else None
+    if generic and generic["origin"]:
+        return generic["origin"], generic["args"]
+    return None
+
+
 def model_state(model: Any) -> Any:
     """Return the pickled state that the model would have if all its fields had been given, and nothing was read."""
     if hasattr(type(model), "__sis_state__") and not hasattr(type(model), "_sis_hash"):
         return model.__sis_state__()
     state = model.__getstate__()
     if type(state) is dict and "__dict__" in state:  # a subclass may pickle in its own way
-        values = without_caches(type(model), state["__dict__"])
-        given = {*(values.keys() & type(model).model_fields), *(model.model_extra or ())}
+        values, fields = without_caches(type(model), state["__dict__"]), type(model).model_fields
+        present = values.keys() & fields
+        values.update({name: _as_validated(values[name], fields[name].annotation) for name in present})
+        given = {*present, *(model.model_extra or ())}
         state = {**state, "__dict__": values, "__pydantic_fields_set__": given}
     return {"<state>": state}
+
+
+def _as_validated(value: Any, annotation: Any) -> Any:
+    """pydantic makes a float of a given ``0``, but not of the default in ``decay: float = 0``. Both must hash alike."""
+    if type(value) in (int, list, tuple, dict) and _types_in(annotation) - {types.NoneType, str, ...} == {float}:
+        return _with_floats(value)
+    return value
+
+
+def _types_in(annotation: Any) -> set[Any]:
+    origin, arguments = typing.get_origin(annotation), typing.get_args(annotation)
+    if origin is typing.Annotated:
+        return _types_in(arguments[0])
+    if origin in (list, tuple, dict, typing.Union, types.UnionType) and arguments:
+        return set().union(*map(_types_in, arguments))
+    return {origin or annotation}
+
+
+def _with_floats(value: Any) -> Any:
+    cls = type(value)
+    if cls is int and abs(value) <= _LARGEST_EXACT_FLOAT:
+        return float(value)
+    if cls is dict:
+        return {key: _with_floats(entry) for key, entry in value.items()}
+    if cls is list or cls is tuple:
+        return cls(map(_with_floats, value))
+    return value
 
 
 def model_contents(model: Any) -> list[tuple[str, Any]]:
@@ -61,8 +102,10 @@ def _keyword(cls: Any, name: str, info: Any) -> str:
 
 def _default(info: Any, model: Any) -> Any:
     if getattr(info, "default_factory_takes_validated_data", False):
-        return info.default_factory(dict(model))
-    return info.get_default(call_default_factory=True)
+        default = info.default_factory(dict(model))
+    else:
+        default = info.get_default(call_default_factory=True)
+    return _as_validated(default, info.annotation)
 
 
 def model_calls(model: Any) -> Iterator[ShortCall]:
@@ -82,9 +125,8 @@ def model_calls(model: Any) -> Iterator[ShortCall]:
 
 def model_definition(cls: Any, left_out: Collection[str]) -> list[Any]:
     """Return what the class declares beside its methods: types, defaults, constraints, and its validators' fields."""
-    cls.model_rebuild(
-        raise_errors=False, _parent_namespace_depth=0
-    )  # or its first use would resolve forward references
+    # Resolve forward references now, or the first use of the class would move its hash.
+    cls.model_rebuild(raise_errors=False, _parent_namespace_depth=0)
     parts: list[Any] = [
         [name, _type(info.annotation), _field_options(info)]
         for name, info in cls.model_fields.items()
