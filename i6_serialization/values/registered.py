@@ -16,6 +16,7 @@ T = TypeVar("T")
 _FIXED = ATOMS | CONTAINERS | {object, types.FunctionType, types.MethodType, types.ModuleType}
 
 _functions: dict[type, Callable[[Any], Any]] = {}
+_used: set[type] = set()  # those whose function has been called in this process
 
 
 def register_state(cls: type[T], function: Callable[[T], Any]) -> None:
@@ -23,10 +24,12 @@ def register_state(cls: type[T], function: Callable[[T], Any]) -> None:
 
     The hash of `Assign`, `content_hash`, the keys of the cache, `explain`, `diff` and `check` all follow the state,
     and each `Path` in it is an input of the job. The class counts too. The written text stays as it is, and so does
-    the hash of Sisyphus. Register a class where it is defined or first imported, so that every process does.
+    the hash of Sisyphus. Register a class before anything hashes it, best where it is defined or first imported.
+    An `Executor` tells its workers.
 
-    :param cls: The class. Its subclasses are covered, unless they are registered themselves.
-    :param function: Takes an object, and returns any value that can be hashed. The keys of a dict name the parts.
+    Args:
+        cls: The class. Its subclasses are covered, unless they are registered themselves.
+        function: Takes an object, and returns any value that can be hashed. The keys of a dict name the parts.
 
     >>> from i6_serialization import content_hash
     >>> from types import SimpleNamespace
@@ -59,18 +62,24 @@ def is_registered(cls: type) -> bool:
     return bool(_functions) and _nearest(cls) is not None
 
 
+def used_registrations() -> list[tuple[type, Callable[[Any], Any]]]:
+    """Return the classes and functions on which a hash has rested so far. A worker needs these to hash alike."""
+    return [(cls, function) for cls, function in list(_functions.items()) if cls in _used]
+
+
 @functools.lru_cache(maxsize=1024)
-def _nearest(cls: Any) -> Callable[[Any], Any] | None:
-    return next((_functions[base] for base in cls.__mro__ if base in _functions), None)
+def _nearest(cls: Any) -> type | None:
+    return next((base for base in cls.__mro__ if base in _functions), None)
 
 
 def registered_state(obj: Any) -> Any:
     """Return the state of an object whose class `is_registered`."""
     cls: type = type(obj)
-    function, name = _nearest(cls), cls.__qualname__
-    assert function is not None
+    base, name = _nearest(cls), cls.__qualname__
+    assert base is not None
+    _used.add(base)
     try:
-        state = function(obj)
+        state = _functions[base](obj)
     except Exception as error:
         raise UnstableHashError(
             f"the function that register_state was given for {name} fails with {type(error).__name__}: {error}"
