@@ -68,11 +68,26 @@ class _Copier:
 
 
 def hide_record(obj: Any) -> None:
-    """Keep a record that ``obj`` gets, and its hooks, out of ``vars(obj)``. Its class must be plainly pickled."""
+    """Keep a record that ``obj`` gets, and its hooks, out of ``vars(obj)``. Its class must be plainly pickled.
+
+    Where that is not safe, they stay visible. No hash depends on which it is.
+    """
     cls: Any = type(obj)
-    is_shared = sys.getrefcount(vars(obj)) > 2  # beside the object and this call; replacing it would end the sharing
-    if cls.__new__ is object.__new__ and cls.__weakrefoffset__ and not is_shared:
+    if cls.__new__ is object.__new__ and cls.__weakrefoffset__ and not _shares_its_dict(obj):
         object.__setattr__(obj, "__dict__", Attributes(vars(obj), **{_COPIER: _Copier(obj)}))
+
+
+class _Loner:
+    """Its instances are the only holders of their ``__dict__``."""
+
+
+def _shares_its_dict(obj: Any) -> bool:
+    """Tell whether others hold the ``__dict__`` too, as after ``self.__dict__ = options``; they would lose touch.
+
+    Which references are counted differs between Python versions, so the count is compared with a known case.
+    """
+    loner = _Loner()
+    return sys.getrefcount(vars(obj)) > sys.getrefcount(vars(loner))
 
 
 def new_hiding(cls: type) -> Any:
