@@ -79,15 +79,16 @@ def test_plain_check_runs_nothing_and_load_says_when_returnn_is_missing(tmp_path
 
 
 GRAPH = """
-    import sys
+    import os, returnn
     from i6_core.returnn import ReturnnTrainingJob
     from i6_core.tools import CloneGitRepositoryJob
     from i6_serialization import *
     from sisyphus import gs, tk
 
-    def train(name, *epilog):
+    def train(name, *epilog, root=None):
         config = ReturnnConfig({"backend": "torch", "name": name[:4]}, python_epilog=list(epilog))
-        job = ReturnnTrainingJob(config, returnn_python_exe=tk.Path("/absent"), returnn_root=tk.Path(f"/{name}"))
+        root = tk.Path(root or f"/{name}")
+        job = ReturnnTrainingJob(config, returnn_python_exe=tk.Path("/absent"), returnn_root=root)
         tk.register_output(name, job.add_alias(name).out_learning_rates)
 
     def py():
@@ -97,6 +98,11 @@ GRAPH = """
         train("forgot", clone, "import own")
         train("own_folder", "import os\\nos.makedirs(model)")
         train("other_folder", f"import os\\nos.makedirs('{gs.BASE_DIR}/work/other')")
+        train("fork_module", "from returnn.torch.context import get_run_ctx\\nget_run_ctx()")
+        train("fork_name", "from returnn.config import of_fork")
+        train("fork_attribute", TorchCollection([Import("for_fork.Net")]))
+        train("fork_broken", "from returnn.tensor import Dim\\nDim(3, nam='x')")
+        train("no_fork", "import returnn.torch.context", root=os.path.dirname(os.path.dirname(returnn.__file__)))
         train("same1", "1 / 0")
         train("same2", "1 / 0")
 """
@@ -105,11 +111,17 @@ GRAPH = """
 @needs_returnn
 @pytest.mark.reference
 def test_a_graph_whose_repositories_are_not_cloned(tmp_path):
-    write_files(tmp_path, {"settings.py": "", "config/x.py": GRAPH, "recipe/own.py": ""})
+    for_fork = "import returnn.config\nclass Net(returnn.config.Base): ..."
+    write_files(
+        tmp_path, {"settings.py": "", "config/x.py": GRAPH, "recipe/own.py": "", "recipe/for_fork.py": for_fork}
+    )
     result = run_command("check", "config/x.py", "--load", "--all", cwd=tmp_path, reference=True)
     found = {line.split("'")[1]: line for line in result.stdout.splitlines() if line.endswith("[load-fails]")}
-    assert sorted(found) == ["broken", "forgot", "same1", "same2"] and "float('fast')" in found["broken"]
-    for said in ("not cloned yet, and may have lab_models", "/absent cannot start RETURNN", "6 distinct configs"):
+    assert sorted(found) == ["broken", "forgot", "fork_broken", "no_fork", "same1", "same2"]
+    assert "float('fast')" in found["broken"]
+    for absent in ("lab_models", "returnn.torch.context", "returnn.config.of_fork", "returnn.config.Base"):
+        assert f"not cloned yet, and may have {absent}" in result.stderr
+    for said in ("/absent cannot start RETURNN", "11 distinct configs"):
         assert said in result.stderr
     assert "write into the work folder" in result.stderr and not (tmp_path / "work").exists()
 

@@ -16,6 +16,8 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 _WRONG_ARGUMENTS = re.compile("unexpected keyword argument|required (positional|keyword-only) argument|multiple values")
+_NO_ATTRIBUTE = re.compile(r"module '([\w.]+)' has no attribute '(\w+)'")
+_CANNOT_IMPORT = re.compile(r"cannot import name '(\w+)'")
 _FOLLOWS = "a statement that was skipped"
 
 
@@ -26,6 +28,7 @@ class Gaps:
         self._unknown: str = request["unknown"]
         self._awaited: dict[str, str] = request["awaited"]
         self._own_packages: list[str] = request["own_packages"]
+        self._lacks_returnn: bool = request["lacks_returnn"]
         self._refusal = refusal
         self._doubtful: set[str] = set()  # names whose values come from what is not known yet
         self._stand_ins: set[str] = set()  # names from an installed package of which the job gets a clone
@@ -109,8 +112,11 @@ class Gaps:
         if isinstance(error, NameError):
             is_missing = self._lacks_code or any(f"'{name}'" in message for name in self._missing)
             return _FOLLOWS if is_missing else ""
+        absent = _absent_from_module(error)
+        if absent and self._may_come_with_clone(absent.partition(".")[0]):
+            return f"a repository that is not cloned yet, and may have {absent}"
         if isinstance(error, ImportError):
-            return self._import_excuse(error)
+            return ""
         if used & self._stand_ins:
             return "a repository that is not cloned yet"
         if isinstance(error, TypeError) and _WRONG_ARGUMENTS.search(message) and not used & self._missing:
@@ -119,12 +125,13 @@ class Gaps:
             return "a file that a job has yet to make"
         return "a result that is not known yet" if self._is_doubtful(text, used) else ""
 
-    def _import_excuse(self, error: ImportError) -> str:
-        package = (error.name or "").partition(".")[0]
-        may_be_anywhere = package not in sys.modules and package not in self._own_packages
-        if self._is_to_be_cloned(package) or (may_be_anywhere and (self._awaited_folders() or self._lacks_code)):
-            return f"a repository that is not cloned yet, and may have {package}"
-        return ""
+    def _may_come_with_clone(self, package: str) -> bool:
+        """Tell whether the job will get this package, or another version of it, from a folder that is still missing."""
+        if package == "returnn":
+            return self._lacks_returnn or self._is_to_be_cloned(package)
+        if package in sys.modules or package in self._own_packages:
+            return self._is_to_be_cloned(package)
+        return self._lacks_code or bool(self._awaited_folders())
 
     def _awaited_folders(self) -> list[str]:
         """Return the awaited paths that the config searches for modules, or that lie directly in such a folder."""
@@ -138,6 +145,15 @@ class Gaps:
     def _is_to_be_cloned(self, package: str) -> bool:
         names = [name for path in self._awaited_folders() for name in (path, self._awaited[path])]
         return any(re.sub(r"\.git$", "", os.path.basename(name)).replace("-", "_") == package != "" for name in names)
+
+
+def _absent_from_module(error: Exception) -> str:
+    """Return the dotted name of the module, or of its member, whose absence is the cause of the error, if it is."""
+    if isinstance(error, ImportError):
+        member = _CANNOT_IMPORT.match(str(error))
+        return f"{error.name}.{member[1]}" if member and error.name else error.name or ""
+    attribute = _NO_ATTRIBUTE.match(str(error))
+    return ".".join(attribute.groups()) if attribute else ""
 
 
 def _statements(source: str) -> Iterator[tuple[int, str, list[ast.stmt]]]:
@@ -163,7 +179,8 @@ def _names(nodes: list[ast.stmt]) -> tuple[set[str], set[str]]:
         defined: set[str] = set()
         for node in ast.walk(statement):
             if isinstance(node, ast.Name):
-                (used if isinstance(node.ctx, ast.Load) else defined).add(node.id)
+                names = used if isinstance(node.ctx, ast.Load) else defined
+                names.add(node.id)
             elif isinstance(node, ast.alias):
                 defined.add(node.asname or node.name.partition(".")[0])
             elif isinstance(getattr(node, "ctx", None), ast.Store):

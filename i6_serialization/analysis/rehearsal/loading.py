@@ -46,9 +46,10 @@ class _Runtime(NamedTuple):
 class Loader:
     """Loads each distinct config once.
 
-    :param seconds: how long one config may take.
-    :param python: the interpreter for all configs, instead of each job's own.
-    :param kept: a folder in which no config may change anything.
+    Args:
+        seconds: how long one config may take.
+        python: the interpreter for all configs, instead of each job's own.
+        kept: a folder in which no config may change anything.
     """
 
     def __init__(self, *, seconds: float, python: str | None, kept: str | None) -> None:
@@ -83,11 +84,11 @@ class Loader:
 
     def _runtime_of(self, draft: Draft) -> tuple[_Runtime, list[str]]:
         """Choose the job's Python and RETURNN, or else the nearest that starts here."""
-        has_root = os.path.isdir(os.path.join(draft.returnn_root, "returnn")) and bool(draft.returnn_root)
-        root = draft.returnn_root if has_root else _own_returnn_root()
-        notes = []
-        if draft.returnn_root and not has_root:
+        root, notes = draft.returnn_root, []
+        if _lacks_returnn(draft):
+            root = ""
             notes.append(f"there is no RETURNN in {draft.returnn_root} yet, so the installed one stood in")
+        root = root or _own_returnn_root()
         pythons = [self._python] if self._python else [*filter(None, [draft.python]), sys.executable]
         for python in pythons:
             environment = dict(draft.environment, PYTHONDONTWRITEBYTECODE="1")
@@ -115,6 +116,7 @@ class Loader:
             "unknown": UNKNOWN,
             "awaited": draft.awaited,
             "own_packages": [package for package in imported if import_roots(package)],
+            "lacks_returnn": _lacks_returnn(draft),
             "shares_imports": True,
         }
         answer = self._servers[runtime].ask(request)
@@ -205,6 +207,11 @@ class _Server:
             with self._process, contextlib.suppress(ProcessLookupError):
                 os.killpg(self._process.pid, signal.SIGKILL)
             self._process = None
+
+
+def _lacks_returnn(draft: Draft) -> bool:
+    """Tell whether the job names a RETURNN of its own that is not there yet. It may be a fork, such as MiniReturnn."""
+    return bool(draft.returnn_root) and not os.path.isdir(os.path.join(draft.returnn_root, "returnn"))
 
 
 def _own_returnn_root() -> str:
