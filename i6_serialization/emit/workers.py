@@ -86,6 +86,27 @@ return result
 #: A line of a factory, which shows its names so far to pickle, and to whatever reads postponed annotations.
 SHARE_NAMES = "_scope.__dict__.update(locals())\n"
 
+#: Ends a config that holds a NumPy array. Unpickling the object repeats its call, for a worker's own workers.
+SEND_ARRAYS = '''\
+class _SendArrays:
+    """Let NumPy pickle arrays for workers. RETURNN's own way fails since NumPy 2.3."""
+
+    def __init__(self):
+        import numpy
+
+        try:
+            from returnn.util.task_system import Pickler
+        except ImportError:  # a fork of RETURNN may lack it
+            return
+        Pickler.dispatch.pop(numpy.ndarray, None)
+
+    def __reduce__(self):
+        return type(self), ()
+
+
+_send_arrays = _SendArrays()
+'''
+
 _has_portable: weakref.WeakSet[Namespace] = weakref.WeakSet()
 
 

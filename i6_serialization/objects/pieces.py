@@ -12,7 +12,7 @@ from i6_serialization.delayed.resolve import get_for_writing
 from i6_serialization.emit.text.foreign_code import ForeignCode
 from i6_serialization.emit.text.namespace import Namespace, gap_after_imports
 from i6_serialization.emit.text.sharing import SharedObjects
-from i6_serialization.emit.workers import read_by_returnn
+from i6_serialization.emit.workers import SEND_ARRAYS, read_by_returnn
 from i6_serialization.errors import SerializationError
 
 
@@ -103,13 +103,15 @@ def texts_of(pieces: Sequence[Piece], *, is_config: bool, sets_path: bool = Fals
     while True:
         foreign_code = ForeignCode(code)
         foreign_code.sets_path |= sets_path
+        namespace = Namespace(targets, foreign_code, _RETURNN_OPTIONS, "_", shared, is_config=is_config)
         with read_by_returnn(is_config=is_config):
-            texts = _written(
-                pieces, Namespace(targets, foreign_code, _RETURNN_OPTIONS, "_", shared, is_config=is_config)
-            )
+            texts = _written(pieces, namespace)
         if not (shared and shared.missed):
-            return texts
+            break
         shared = SharedObjects(shared.pinned)
+    if is_config and namespace.has_arrays:
+        texts += ["\n", SEND_ARRAYS]
+    return texts
 
 
 def _written(pieces: Sequence[Piece], namespace: Namespace) -> list[str]:

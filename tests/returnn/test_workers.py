@@ -8,6 +8,7 @@ import subprocess
 
 import pytest
 
+from i6_serialization import Assign, ReturnnConfig, check
 from tests.support import environment, run_python, write_files
 
 RECIPE = (pathlib.Path(__file__).parent / "carried_code.py").read_text()
@@ -113,3 +114,37 @@ def test_a_job_writes_that_text_with_another_python(setup, version):
     )
     assert done.stdout.strip() == expected["hash"], done.stderr
     assert (folder / "other.config").read_text() == (folder / "returnn.config").read_text()
+
+
+ARRAYS = """
+    import numpy
+    from i6_serialization import Assign, CodeFromFunction, ReturnnConfig
+
+    TABLES = {"steps": numpy.arange(3.0)}
+
+    def carried():
+        return TABLES["steps"] * 2
+
+    hooks = "def option(): return rates\\ndef assigned(): return pairs\\n"
+    hooks += "hooks = {'carried': carried, 'option': option, 'assigned': assigned}"
+    pairs = numpy.array([(1, "a")], dtype=[("n", "i4"), ("s", "U1")])
+    epilog = [CodeFromFunction("carried", carried), Assign("pairs", pairs), hooks]
+    config = ReturnnConfig({"rates": numpy.eye(2)}, python_epilog=epilog)
+"""
+
+
+def test_arrays_reach_the_workers(tmp_path):
+    pytest.importorskip("returnn")
+    write_files(tmp_path, {"recipe.py": ARRAYS, "run/training.py": TRAINING})
+    script = "import recipe as r; r.config.write('run/returnn.config'); print(repr(r.pairs))"
+    pairs = run_python("-c", script, cwd=tmp_path).stdout.strip()
+    expected = {"carried": "array([0., 2., 4.])", "option": "array([[1., 0.],\n       [0., 1.]])", "assigned": pairs}
+    lines = run_python("training.py", cwd=tmp_path / "run", PYTHONPATH="").stdout.splitlines()
+    assert [json.loads(line) for line in lines if line.startswith("{")] == [expected] * 6
+
+
+def test_only_a_config_with_arrays_prepares_for_them():
+    numpy = pytest.importorskip("numpy")
+    assert "_SendArrays" in ReturnnConfig({}, python_epilog=Assign("x", [numpy.ones(2)])).text()
+    assert "_SendArrays" not in ReturnnConfig({"x": numpy.float32(2)}).text() + Assign("x", numpy.ones(2)).get()
+    assert check(ReturnnConfig({"x": numpy.ones(2)})) == []

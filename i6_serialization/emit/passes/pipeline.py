@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Container, Sequence
 from typing import Any
 
@@ -38,6 +39,8 @@ def graph_lines(
         node.uses += id(node.value) in pinned
     nodes = schedule(roots, describer.nodes) if describer.has_cycles else describer.nodes
     lines = Renderer(namespace, is_flat=is_flat).lines(nodes)
+    if numpy := sys.modules.get("numpy"):
+        namespace.has_arrays |= any(type(node.value) is numpy.ndarray for node in describer.nodes)
     if namespace.shared:
         namespace.shared.note((node.value, node.doc) for node in made)
     return lines

@@ -41,6 +41,7 @@ class Namespace:
         self.targets = frozenset(targets)
         self.foreign_code = foreign_code or ForeignCode()
         self.shared = shared
+        self.has_arrays = False  # whether a NumPy array was written
         self._reserved = reserved
         self._prefix = prefix
         self._is_config = is_config
