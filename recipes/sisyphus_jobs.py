@@ -40,5 +40,6 @@ def py():
         returnn_python_exe=tk.Path(sys.executable, hash_overwrite="PYTHON"),
         returnn_root=ReturnnLauncherJob(returnn.__version__).out_root,
     )
-    tk.register_output("tagger/epoch.002.pt", training.out_checkpoints[2].path)
+    # A recent i6_core also names each checkpoint of a torch training: `training.out_checkpoints[2].path`.
+    tk.register_output("tagger/models", training.out_model_dir)
     tk.register_output("tagger/learning_rates", training.out_learning_rates)

@@ -37,13 +37,23 @@ def run_manager(setup, config, reference=True):
     assert "All output calculated" in result.stdout + result.stderr, result.stdout + result.stderr + logs
 
 
-@pytest.mark.slow
-def test_the_example_is_written_and_trained_in_jobs(setup):
+def train_the_example(setup, reference):
     pytest.importorskip("torch"), pytest.importorskip("returnn")
     (setup / "recipe" / "recipes").symlink_to(ROOT / "recipes")
-    run_manager(setup, "recipes.sisyphus_jobs.py")
-    assert (setup / "output/tagger/epoch.002.pt").stat().st_size > 1000
+    run_manager(setup, "recipes.sisyphus_jobs.py", reference)
+    assert (setup / "output/tagger/models/epoch.002.pt").stat().st_size > 1000
     assert "def get_model" in (setup / "output/tagger/returnn.config").read_text()
+
+
+@pytest.mark.slow
+def test_the_example_is_written_and_trained_in_jobs(setup):
+    train_the_example(setup, True)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("pinned", ["2023"], indirect=True)
+def test_the_example_is_trained_with_the_oldest_checkouts(setup, pinned):
+    train_the_example(setup, pinned)
 
 
 ANY_VALUE = """
