@@ -10,7 +10,8 @@ from i6_serialization.analysis.checks.collisions import Lookalike, collisions, l
 from i6_serialization.analysis.checks.hashed import hashed_values, unhashable
 from i6_serialization.analysis.checks.known_classes import is_a, is_collection, is_returnn_config, is_serializer
 from i6_serialization.analysis.checks.old_hasher import old_hasher_problems
-from i6_serialization.analysis.checks.problems import Place, Problem, place_of_job, silencer
+from i6_serialization.analysis.checks.problems import UNCHECKED, Place, Problem, place_of_job, silencer
+from i6_serialization.analysis.checks.shapes import ANY_JOB, Shapes, holds_for_the_shape, moved_to
 from i6_serialization.analysis.checks.stale import stale_code
 from i6_serialization.analysis.checks.values import value_problems
 from i6_serialization.analysis.parts.inspector import Inspector
@@ -47,10 +48,27 @@ class Checker:
         self.notes: list[Problem] = []
         self._is_silenced = silencer(ignore)
         self._code = CodeChecker()
+        self._shapes = Shapes()
+        self._by_shape: dict[bytes | None, list[Problem]] = {}
         self._firsts: dict[bytes, tuple[Place, list[Lookalike]]] = {}
 
     def problems(self, value: Any, place: Place) -> list[Problem]:
-        """Return the problems of one experiment, job or value."""
+        """Return the problems of one experiment, job or value. What could not be checked is added to `notes`."""
+        found = self._of_job(value, place) if is_job(value) else self._findings(value, place)
+        self.notes += [note for note in found if note.code == UNCHECKED]
+        return [problem for problem in found if problem.code != UNCHECKED and not self._is_silenced(problem)]
+
+    def _of_job(self, job: Any, place: Place) -> list[Problem]:
+        """Check only the first job of each shape, as writing and compiling a config is slow."""
+        shape = self._shapes.of(job, [config for config, _ in _configs_of_job(job, place)])
+        found = self._by_shape.get(shape)
+        if found is None:
+            found = self._findings(job, ANY_JOB)
+            if shape and all(map(holds_for_the_shape, found)):
+                self._by_shape[shape] = found
+        return [moved_to(place, problem) for problem in found]
+
+    def _findings(self, value: Any, place: Place) -> list[Problem]:
         inspector = Inspector(with_places=False)  # anew, as a sweep may change a shared value between two configs
         if is_job(value):
             files = list(_configs_of_job(value, place))
@@ -63,7 +81,7 @@ class Checker:
         elif not files:
             found += self._code.of_value(value, place, is_in_job=False)
         found += self._hash_problems(_as_hashed(value), place, inspector)
-        return [problem for problem in dict.fromkeys(found) if not self._is_silenced(problem)]
+        return list(dict.fromkeys(found))
 
     def _hash_problems(self, root: Any, place: Place, inspector: Inspector) -> list[Problem]:
         found: list[Problem] = []
@@ -76,6 +94,7 @@ class Checker:
                 found += stale_code(hashed.value, hashed.place, inspector.encode)
             if lookalike := lookalike_of(hashed):
                 lookalikes.append(lookalike)
+        found += [note for note in failures if note.code == UNCHECKED]
         try:
             encoding = inspector.encode(root)
         except Exception as error:  # a cycle shows only here

@@ -11,6 +11,7 @@ from typing import Any
 from i6_serialization.analysis.checks.carried import carried_problems
 from i6_serialization.analysis.checks.imports import Importer, missing_package
 from i6_serialization.analysis.checks.known_classes import is_a, is_returnn_config
+from i6_serialization.analysis.checks.options import OptionChecker
 from i6_serialization.analysis.checks.pasted import pasted_reprs
 from i6_serialization.analysis.checks.placeholders import draft_of
 from i6_serialization.analysis.checks.problems import Place, Problem, suggestion
@@ -30,6 +31,7 @@ class CodeChecker:
 
     def __init__(self) -> None:
         self._importers: dict[tuple[str | None, ...], Importer] = {}
+        self._options = OptionChecker()
 
     def of_value(self, value: Any, place: Place, *, is_in_job: bool) -> Iterator[Problem]:
         """Check the serializer objects in a value that is no file by itself. A job may import from anywhere."""
@@ -39,7 +41,7 @@ class CodeChecker:
     def of_file(self, config: Any, place: Place) -> list[Problem]:
         """Check a config, or what could be the epilog of one."""
         written = written_values(config, place, is_code=True)
-        options = {*config.config, *config.post_config} if is_returnn_config(config) else set()
+        options = {**config.config, **config.post_config} if is_returnn_config(config) else {}
         script, stages, failures = None, {}, []
         try:
             draft = draft_of(config)
@@ -57,6 +59,7 @@ class CodeChecker:
         problems += [*failures, *name_collisions(written, options), *carried_problems(written)]
         if script:
             problems += pasted_reprs(written, "\n".join([text, *stages.values()]))
+            problems += self._options.problems(config, place, written, script)
             said = {problem.message for problem in problems}
             problems += [
                 p for p in _script_problems(script, importer, options, written, place) if p.message not in said
@@ -119,11 +122,18 @@ def _script_problems(
             is_open |= found.value is None
             given.update(getattr(found.value, "__all__", None) or dir(found.value))
         package = module.partition(".")[0]
+        if found.is_unchecked and module in by_objects:  # the object says so
+            continue
         if found.code and module not in by_objects and importer.find(package) == found and "no module" in found.message:
             found = missing_package(package)
         if found.code:
             where = _source_of(script.lines[number - 1].strip(), module, written, place)
             yield where.problem(found.code, found.message)
+    if is_open:
+        yield place.unchecked(
+            "undefined names were not looked for, as the code may define any: it has an `exec`, a change of "
+            "`globals()` or an `import *` that cannot be followed, or a job has yet to make a piece of it."
+        )
     for name, number, is_defined_later in () if is_open else script.undefined_names(given)[:_MOST_UNDEFINED_NAMES]:
         line = script.lines[number - 1].strip()
         if is_defined_later:

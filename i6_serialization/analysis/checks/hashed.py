@@ -15,10 +15,15 @@ from i6_serialization.analysis.snapshot import Role
 from i6_serialization.delayed import binding
 from i6_serialization.errors import SerializationError
 from i6_serialization.hashing.assign_view import View
-from i6_serialization.values.contents import is_job, is_path
+from i6_serialization.hashing.protocol import hashed_value_getter
+from i6_serialization.values.contents import is_job, is_path, objects_within
 from i6_serialization.values.pytorch.modules import is_module
 
 _PLAIN = frozenset({int, float, bool, complex, type(None)})
+UNKNOWN_ARGUMENTS = (
+    "the hashed values were not checked, as the job's arguments do not give its id again. "
+    "Its constructor or the recipe may have changed one of them."
+)
 
 
 class Hashed(NamedTuple):
@@ -39,24 +44,31 @@ class _Pending(NamedTuple):
     place: Place
     by_sisyphus: bool = False
     is_sure: bool = True
+    names_of_paths: tuple[str, ...] = ()
 
     def below(self, parts: Iterable[Part], by_sisyphus: bool) -> list[_Pending]:
         """Return the parts that are or may be hashed, last first."""
         return [
-            _Pending(value, self.place.then(step), by_sisyphus, self.is_sure and role is Role.HASHED)
+            _Pending(
+                value, self.place.then(step), by_sisyphus, self.is_sure and role is Role.HASHED, self.names_of_paths
+            )
             for step, role, value in parts
             if type(value) not in _PLAIN and (role is Role.HASHED or (role is Role.UNSURE and by_sisyphus))
         ][::-1]
 
 
 def hashed_values(root: Any, place: Place, inspector: Inspector, failures: list[Problem]) -> Iterator[Hashed]:
-    """Yield each hashed value once. Those that have no hash are added to ``failures``."""
+    """Yield each hashed value once. Those that have no hash, and notes, are added to ``failures``."""
     pending = [_Pending(root, place)]
     if is_job(root):
-        pending = pending[0].below(job_level(root, inspector).parts, _is_sisyphus(sys.modules["sisyphus"].gs.SIS_HASH))
+        arguments = list(job_level(root, inspector).parts)
+        if any(argument.role is Role.UNSURE for argument in arguments):
+            failures.append(place.unchecked(UNKNOWN_ARGUMENTS))
+        pending = pending[0].below(arguments, _is_sisyphus(sys.modules["sisyphus"].gs.SIS_HASH))
     seen: dict[tuple[int, bool, bool], Any] = {}
     while pending:
-        obj, where, by_sisyphus, is_sure = entry = pending.pop()
+        entry = pending.pop()
+        obj, where, by_sisyphus, is_sure, _ = entry
         value = users_value(obj)
         if (id(obj), by_sisyphus, is_sure) in seen or is_job(value) or (is_path(value) and value.creator is not None):
             continue
@@ -65,6 +77,10 @@ def hashed_values(root: Any, place: Place, inspector: Inspector, failures: list[
         yield Hashed(value, where, is_viewed, by_sisyphus, is_sure)
         if is_path(value):
             continue
+        if type(value) is tuple and len(value) == 2 and any(value[1] is name for name in entry.names_of_paths):
+            continue  # this is what a path hashes as
+        if has_own_hash(value) and not hashed_value_getter(value._sis_hash):
+            entry = entry._replace(names_of_paths=_names_of_paths(value))
         if isinstance(value, str | enum.Enum) or (is_module(value) and not is_viewed and not has_own_hash(value)):
             continue
         try:
@@ -79,6 +95,12 @@ def unhashable(error: Exception, place: Place) -> Problem:
         return place.problem("unhashable", str(error))
     reason = f"{type(error).__name__}: {error}"
     return place.problem("unhashable", f"hashing this fails ({reason}); correct it, or wrap it in HashAs(value, key).")
+
+
+def _names_of_paths(obj: Any) -> tuple[str, ...]:
+    """A foreign ``_sis_hash`` may call that of a path, as a checkpoint's does. Its trace then shows just the name."""
+    paths = filter(is_path, objects_within(obj, by_attributes=True))
+    return tuple((path.hash_overwrite or (None, path.path))[1] for path in paths)
 
 
 def _parts(obj: Any, inspector: Inspector) -> list[Part]:

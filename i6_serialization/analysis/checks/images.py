@@ -108,6 +108,9 @@ def _attributes(obj: Any) -> dict[str, Any]:
     for container in (dict, list, tuple, set, frozenset):
         if isinstance(obj, container):
             return {"<contents>": container(obj)}
+    if is_a(obj, "CommonRasrParameters") or is_a(obj, "FeatureScorer"):
+        # These describe a whole system. A job hashes what it takes from them, except for the post configs.
+        return {name: value for name, value in vars(obj).items() if name.endswith("post_config") or name == "base"}
     if hasattr(type(obj), "_sis_hash"):
         # Private attributes tend to be caches.
         attributes = {name: value for name, value in members(obj).items() if not name.startswith("_")}

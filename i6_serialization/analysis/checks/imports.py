@@ -13,18 +13,23 @@ import types
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
-from i6_serialization.analysis.checks.problems import suggestion
+from i6_serialization.analysis.checks.problems import UNCHECKED, suggestion
 from i6_serialization.source.homes import has_module, import_roots
 
 _path_lock = threading.RLock()
 
 
 class Found(NamedTuple):
-    """An import's result: a ``value``, or a problem's ``code`` and ``message``, or neither if it cannot be told."""
+    """An import's result: a ``value``, or the ``code`` and ``message`` of a problem or of a note."""
 
     value: Any = None
     code: str = ""
     message: str = ""
+
+    @property
+    def is_unchecked(self) -> bool:
+        """Whether it cannot be told here what the import gives."""
+        return self.code == UNCHECKED
 
 
 class Importer:
@@ -50,8 +55,8 @@ class Importer:
             return Found(getattr(owner.value, name))
         except AttributeError:
             pass
-        except Exception:  # a lazy module needs something that is not here
-            return Found()
+        except Exception as error:  # a lazy module needs something that is not here
+            return Found(None, UNCHECKED, f"{module}.{qualname} was not checked, as it raises {type(error).__name__}.")
         inner = _submodules(owner.value)
         if name in inner and not outer:
             return self.find(f"{module}.{name}")
@@ -62,12 +67,22 @@ class Importer:
         package = module.partition(".")[0]
         with _path_lock:
             if not self._is_same_as_in_job(package):
-                return Found()
+                return self._undecided(f"imports from {package} were not checked", package)
             try:
                 with self._searching():
                     return Found(importlib.import_module(module))
             except (Exception, SystemExit) as error:
                 return self._failure(module, error)
+
+    def _undecided(self, what: str, package: str) -> Found:
+        """Return the note for a package of which the job may get another version than there is here."""
+        if not self._awaited:
+            reason = f"the config's sys.path has another {package} than the recipe has imported"
+        elif all(self._awaited):
+            reason = "a folder on the config's sys.path does not exist yet. Check again once it does"
+        else:
+            reason = "only running the config tells what it adds to sys.path. `check --load` does that"
+        return Found(None, UNCHECKED, f"{what}: {reason}.")
 
     def _is_same_as_in_job(self, package: str) -> bool:
         """Tell whether importing ``package`` here gives what the job will get."""
@@ -107,7 +122,7 @@ class Importer:
         if isinstance(error, ModuleNotFoundError) and f"{module}.".startswith(f"{name}."):
             return self._not_found(name)
         if package and not self._is_same_as_in_job(package):
-            return Found()
+            return self._undecided(f"{module} was not checked, as it imports {package}", package)
         if isinstance(error, ModuleNotFoundError) and name == package != "":
             return missing_package(name)
         reason = f"{type(error).__name__}: {error}".partition("\n")[0]

@@ -43,8 +43,10 @@ class JobCalls:
         original = vars(job_class)["_sis_hash_static"]
 
         def hash_and_remember(cls: type, arguments: dict[str, Any]) -> Any:
-            image = _image_of_arguments(arguments)  # first, as a job's `hash` may delete arguments
+            # A job's `hash` may delete arguments, which the job still gets, and may add to a config that it was given.
+            given = {name: value for name, value in arguments.items() if _is_material(name)}
             digest = original.__func__(cls, arguments)
+            image = _image_of_arguments(given)
             images = self._images.setdefault((cls, digest), [])
             if image and image not in images and len(images) < _MOST_CALLS:
                 images.append(image)
@@ -78,7 +80,7 @@ class JobCalls:
 
 def _image_of_arguments(arguments: dict[str, Any]) -> bytes | None:
     try:
-        return image_of({name: value for name, value in arguments.items() if _is_material(name)})
+        return image_of(arguments)
     except Exception:  # watching must never break a recipe
         return None
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 import re
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from i6_serialization.analysis.checks.imports import Found, Importer
@@ -14,7 +14,9 @@ from i6_serialization.analysis.checks.signatures import argument_problems
 from i6_serialization.analysis.checks.written import Written
 from i6_serialization.emit.rules.serializers import import_form
 from i6_serialization.objects.base import readable
+from i6_serialization.source.homes import look_up
 from i6_serialization.values.fields import old_name
+from i6_serialization.values.markers import unwrapped
 
 # What RETURNN, or its small PyTorch-only fork, passes to the functions of these names.
 _HOOK_ARGUMENTS = {
@@ -66,6 +68,8 @@ class Serializers:
             hook = _HOOK_ARGUMENTS.get(value.import_as or value.object_name) if is_code else None
             supplied = () if is_a(value, "CallImport") else hook
             yield from argument_problems(found.value, unhashed | hashed, place, supplied=supplied)
+        else:
+            yield place.unchecked(f"the arguments were not checked, as {type(value).__qualname__} makes its own text.")
 
     def _call(self, call: Any, place: Place) -> Iterator[Problem]:
         keywords: dict[str, Place] = {}
@@ -105,7 +109,7 @@ def _unseen_move(imported: Any, found: Found, place: Place) -> Iterator[Problem]
         )
 
 
-def name_collisions(written: Sequence[Written], options: Collection[str]) -> Iterator[Problem]:
+def name_collisions(written: Sequence[Written], options: Mapping[str, Any]) -> Iterator[Problem]:
     """Report an object that takes the name of another one which nothing has used, or of an option."""
     unused: dict[str, Written] = {}
     for entry in written:
@@ -124,13 +128,26 @@ def name_collisions(written: Sequence[Written], options: Collection[str]) -> Ite
                 f"this defines {name!r} again, so what {unused[name].place} defines is lost. "
                 "Drop one of them, or give one another name (import_as=...).",
             )
-        elif name in options:
+        elif name in options and not _is_same_definition(options[name], name, value):
             yield place.problem(
                 "name-collision",
                 f"this defines {name!r}, which is an option of the config too, and only the later one counts. "
                 "Drop one of them, or give this another name (import_as=...).",
             )
         unused[name] = entry
+
+
+def _is_same_definition(option: Any, name: str, definer: Any) -> bool:
+    """Tell whether an option only repeats what an object defines under its name, as in ``name = name``."""
+    option = unwrapped(option)
+    if is_a(option, "CodeWrapper"):
+        return isinstance(option.code, str) and option.code.strip() == name
+    if is_a(definer, "CodeFromFunction"):
+        return option is definer.func
+    if is_a(definer, "Import") and not is_a(definer, "PartialImport"):
+        target = import_form(definer)
+        return option is look_up(target.module, target.qualname)
+    return option is definer
 
 
 def _defined_name(value: Any) -> str | None:

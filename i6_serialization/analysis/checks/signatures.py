@@ -19,9 +19,11 @@ def argument_problems(
 ) -> Iterator[Problem]:
     """Check a call. ``supplied`` are the keywords that its caller may add, or ``None`` if that could be any."""
     parameters = _parameters(callee)
-    if parameters is None:
-        return
     title = getattr(callee, "__qualname__", type(callee).__qualname__)
+    if parameters is None:
+        if keywords and callable(callee):
+            yield place.unchecked(f"the arguments of {title} were not checked, as it has no signature.")
+        return
     accepted = [parameter.name for parameter in parameters if parameter.kind in _BY_KEYWORD]
     takes_any = any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters)
     further, mentioned = _behind_kwargs(callee) if takes_any else ([], set())
@@ -32,7 +34,7 @@ def argument_problems(
         if not takes_any:
             advice = suggestion(str(keyword), unused, f"it takes {', '.join(accepted) or 'none'}.")
             yield where.problem("unknown-argument", f"{title} takes no keyword argument {keyword!r}; {advice}")
-        elif near := next((name for name in unused if _is_slip(str(keyword), name)), None):
+        elif near := next((name for name in unused if is_slip(str(keyword), name)), None):
             yield where.problem(
                 "likely-typo", f"{keyword!r} would vanish in the **kwargs of {title}; did you mean {near!r}?"
             )
@@ -70,7 +72,7 @@ def _behind_kwargs(callee: Any) -> tuple[list[str], set[str]]:
     return further, mentioned
 
 
-def _is_slip(typed: str, meant: str) -> bool:
+def is_slip(typed: str, meant: str) -> bool:
     """Tell whether two names differ only by case, underscores, one letter, or two swapped ones."""
     typed, meant = (name.replace("_", "").lower() for name in (typed, meant))
     if typed == meant:

@@ -56,6 +56,8 @@ def value_problems(hashed: Hashed) -> Iterator[Problem]:
         yield from _closure(value.func, place, advice)
         if old_name(value.func) and not isinstance(value, HashedAs) and not value.hash_full_python_code:
             yield place.problem("steering-ignored", "this does not see @moved_from; use i6_serialization's class.")
+    elif is_a(value, "RasrConfig"):
+        yield from _empty_sections(value, place)
     elif is_viewed:
         if is_module(value) and not has_own_hash(value) and not is_registered(type(value)):
             yield from _random_weights(value, place)
@@ -88,6 +90,16 @@ def _unread_file(wrapper: Any, place: Place) -> Iterator[Problem]:
             "ByContent hashes only the name of this path, so an edit of the file keeps the hash. "
             "Pass ByContent(value, files=True) to hash what is in the file.",
         )
+
+
+def _empty_sections(config: Any, place: Place) -> Iterator[Problem]:
+    for name, section in config._items():
+        if is_a(section, "RasrConfig") and not any(section.__sis_state__().values()) and section._value is None:
+            yield place.item(name).problem(
+                "drifting-state",
+                "this section is empty and is not written, but it is hashed. Reading an unset attribute of a "
+                "RasrConfig makes one, and so changes the hash. Read with `config._get(name)`, or delete the section.",
+            )
 
 
 def _without_comments(text: str) -> str:
