@@ -58,8 +58,10 @@ class Node:
     def __init__(self, kind: str, label: str, hash: str = "", edges: Iterable[Edge] = ()) -> None:
         self.kind, self.label, self._hash, self.edges = kind, label, hash, tuple(edges)
         self.live: tuple[Any, ...] = ()  # holds the value itself, unless the node was read from a file
-        lines = [f"{kind} {label} {hash}", *(f"{step} {role.value} {node.key}" for step, role, node in self.edges)]
-        self.key: str = sha256("\n".join(lines).encode()).hexdigest()[:16]
+        text = f"{kind} {label} {hash}"
+        for step, role, node in self.edges:
+            text += f"\n{step} {role._value_} {node.key}"  # `value` is a slow property
+        self.key: str = sha256(text.encode()).hexdigest()[:16]
 
     @classmethod
     def missing(cls, key: str) -> Node:

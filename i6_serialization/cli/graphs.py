@@ -10,6 +10,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from i6_serialization.analysis.parts.job_graph import graph_jobs, is_graph
+from i6_serialization.cli.collector import collect_all_garbage, collect_only_new_garbage
 from i6_serialization.cli.modules import prepare_path
 from i6_serialization.cli.spelling import Spelling, spelling_of
 from i6_serialization.cli.targets import Target, is_config, load_target, running_recipe
@@ -36,6 +37,14 @@ def load_targets(texts: list[str], options: argparse.Namespace, *, prefers_value
 
     :param prefers_value: for ``FILE.py:main``, take the config or job that it returns rather than its graph.
     """
+    collect_only_new_garbage()
+    target = _load_all(texts, options, prefers_value)
+    if not is_graph(target.value):
+        collect_all_garbage()
+    return target
+
+
+def _load_all(texts: list[str], options: argparse.Namespace, prefers_value: bool) -> Target:
     spellings = [spelling_of(text) for text in texts]
     with running_recipe():
         prepare_path()

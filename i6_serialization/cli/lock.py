@@ -11,6 +11,7 @@ from i6_serialization.analysis.lock.reader import DamagedLockError, read_lock
 from i6_serialization.analysis.lock.writer import write_lock
 from i6_serialization.analysis.lock_errors import LockFileError
 from i6_serialization.analysis.snapshot import Snapshot
+from i6_serialization.cli.collector import collect_only_new_garbage
 from i6_serialization.cli.graphs import is_partial
 from i6_serialization.cli.snapshots import add_lock_file_argument, snapshot_of
 from i6_serialization.cli.targets import add_target_arguments
@@ -27,8 +28,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(options: argparse.Namespace) -> int:
     """Write the lock file. With ``--limit`` or ``--sample``, its other entries stay; with ``--add``, all do."""
     file = os.path.abspath(options.file)  # the recipe may change the current folder
+    collect_only_new_garbage()
     earlier = _earlier(options)
-    snapshot, _ = snapshot_of(options.targets, options, prefers_value=bool(options.add and earlier and earlier.configs))
+    prefers_value = bool(options.add and earlier and earlier.configs)
+    snapshot, _ = snapshot_of(options.targets, options, prefers_value=prefers_value, with_merged=True)
     first_names: dict[str, str] = {}
     for name, node in snapshot.configs.items():
         if (first := first_names.setdefault(node.hash, name)) != name:

@@ -3,17 +3,20 @@
 from __future__ import annotations
 
 import argparse
+import functools
 import multiprocessing
 import sys
 from multiprocessing.connection import Connection
 
+from i6_serialization.analysis.comparison.report import first_lines
 from i6_serialization.analysis.lock import guards_suspended
 from i6_serialization.analysis.parts.capture import Capture
 from i6_serialization.analysis.parts.job_graph import is_graph
 from i6_serialization.analysis.snapshot import Node, Snapshot
 from i6_serialization.cli.failures import ReportedError, report_failure
 from i6_serialization.cli.graphs import is_of_sisyphus, load_targets
-from i6_serialization.cli.targets import about, configs_of
+from i6_serialization.cli.targets import Target, about, configs_of
+from i6_serialization.cli.terminal import note, with_progress
 from i6_serialization.errors import TargetError
 from i6_serialization.sweep.generator import Generator
 
@@ -30,14 +33,28 @@ def add_all_argument(parser: argparse.ArgumentParser) -> None:
 
 @guards_suspended()
 def snapshot_of(
-    texts: list[str], options: argparse.Namespace, *, portable: bool = True, prefers_value: bool = False
+    texts: list[str],
+    options: argparse.Namespace,
+    *,
+    portable: bool = True,
+    prefers_value: bool = False,
+    with_merged: bool = False,
 ) -> tuple[Snapshot, bool]:
-    """Load the targets; return their snapshot, and whether it is one value."""
-    target = load_targets(texts, options, prefers_value=prefers_value)
+    """Load the targets; return their snapshot, and whether it is one value.
+
+    Args:
+        texts: the targets as the user gave them.
+        options: those of the command, which may select configs.
+        portable: whether the snapshot is for a lock file.
+        prefers_value: as for `load_targets`.
+        with_merged: whether to print notes on experiments that became one job.
+    """
+    load = _load_noting_merged_jobs if with_merged else load_targets
+    target = load(texts, options, prefers_value=prefers_value)
     capture = Capture(portable=portable)
     if is_graph(target.value):
         with about(" ".join(texts)):
-            capture.add_graph(target.value)
+            capture.add_graph(target.value, functools.partial(with_progress, label="jobs"))
         return capture.snapshot, False
     for name, config in [target] if is_of_sisyphus(target.value) else configs_of(target, options):
         with about(name):
@@ -45,6 +62,17 @@ def snapshot_of(
         if isinstance(target.value, Generator):  # it may change a shared value for the next config
             capture.forget_values()
     return capture.snapshot, target.is_single
+
+
+def _load_noting_merged_jobs(texts: list[str], options: argparse.Namespace, *, prefers_value: bool = False) -> Target:
+    from i6_serialization.analysis.checks.merged import JobCalls  # which `verify` need not import
+
+    calls = JobCalls()
+    with calls.watched():
+        target = load_targets(texts, options, prefers_value=prefers_value)
+    for line in first_lines(calls.notes(target.value), 20):
+        note(line)
+    return target
 
 
 def snapshot_apart(text: str, options: argparse.Namespace) -> tuple[Snapshot, bool]:

@@ -7,6 +7,7 @@ import json
 
 from i6_serialization.analysis.comparison.report import Report
 from i6_serialization.analysis.lock.reader import read_lock
+from i6_serialization.cli.collector import collect_only_new_garbage
 from i6_serialization.cli.graphs import is_partial
 from i6_serialization.cli.snapshots import add_all_argument, add_lock_file_argument, snapshot_of
 from i6_serialization.cli.targets import add_target_arguments
@@ -25,6 +26,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(options: argparse.Namespace) -> int:
     """Print how the target differs from the lock file."""
+    collect_only_new_garbage()
     locked = read_lock(options.file)
     snapshot, _ = snapshot_of(options.targets, options, prefers_value=not locked.graph)
     report = Report(locked, snapshot, is_partial=is_partial(options))

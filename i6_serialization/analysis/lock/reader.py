@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import ast
+import collections
 import graphlib
 import os
 import re
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from i6_serialization.analysis.lock.writer import FORMAT, MAX_BYTES, VERSION, checksum
@@ -29,6 +31,7 @@ _START = re.compile(r"((?:  )+)(?:(unhashed|watched|unsure) )?(?=[.\[{=])")
 _VALUE = re.compile(rf"({'|'.join(KINDS)})(?: ([^#]+))?")
 _HASH = re.compile(r" #[0-9A-Za-z]{12}")
 _ESCAPE = re.compile(r"\\(?:[\\'nrt]|x[0-9a-f]{2}|u[0-9a-f]{4}|U00(?:0[0-9a-f]|10)[0-9a-f]{4})")
+_ROLES = {None: Role.HASHED} | {role.value: role for role in Role}
 _MERGE_MARKERS = ("<<<<<<<", "=======", ">>>>>>>", "|||||||")
 _RESTORE = "Restore it from version control, or run `i6-serialization lock` on code whose hashes are right."
 
@@ -38,7 +41,7 @@ class DamagedLockError(LockFileError):
 
 
 class _Line(NamedTuple):
-    number: int
+    text: str
     depth: int
     role: Role
     step: str
@@ -52,6 +55,7 @@ class _Section(NamedTuple):
     key: str
     names: list[str]
     lines: list[_Line]
+    numbers: list[int]  # of those lines
     code: list[str]
 
 
@@ -75,8 +79,8 @@ def read_lock(path: str | os.PathLike[str]) -> Snapshot:
 
 def parse_lock(text: str, file_name: str) -> Snapshot:
     """Return what the text of a lock file holds."""
-    stripped = enumerate((line.rstrip() for line in text.split("\n")), 1)
-    lines = [(number, line) for number, line in stripped if line and not line.lstrip().startswith("#")]
+    stripped = enumerate(map(str.rstrip, text.split("\n")), 1)
+    lines = [each for each in stripped if each[1] and each[1].lstrip()[0] != "#"]
     number, first = next((each for each in lines if not each[1].startswith(_MERGE_MARKERS)), (1, ""))
     version = _VERSION.fullmatch(first)
     if lines and not version:
@@ -100,29 +104,33 @@ def parse_lock(text: str, file_name: str) -> Snapshot:
 def _sections(lines: list[tuple[int, str]], snapshot: Snapshot) -> list[_Section]:
     """Return the sections; the lines that stand alone go into ``snapshot``."""
     for number, line in lines:
-        if line.startswith(_MERGE_MARKERS):
+        if line[0] != " " and line.startswith(_MERGE_MARKERS):
             raise _Fault(number, "a merge has left a conflict marker")
         if not line.isprintable():
             raise _Fault(number, "it holds a tab, a control character, or bytes that are not UTF-8")
     if not lines or lines[-1][1] != "end":
         raise _Fault(lines[-1][0] if lines else 1, "the file stops here, without its last line `end`")
     sections: list[_Section] = []
+    parsed: dict[str, _Line] = {}  # most lines recur
+    depths = range(1, 2)  # that the next line may have
     for number, line in lines[1:-1]:
-        if (start := _START.match(line)) and sections:
-            step, equals, value = f" {line[start.end() :]}".partition(" = ")
-            depth, earlier = len(start[1]) // 2, sections[-1].lines
-            if not equals or not (2 <= depth <= earlier[-1].depth + 1 if earlier else depth == 1):
+        if (part := parsed.get(line) or _part_line(line)) and sections:
+            if not part.value or part.depth not in depths:
                 raise _Fault(number, f"{clipped(line, 60)!r} is incomplete or wrongly indented")
-            earlier.append(_Line(number, depth, Role(start[2] or "hashed"), step[1:], value))
+            parsed[line] = part
+            sections[-1].lines.append(part)
+            sections[-1].numbers.append(number)
+            depths = range(2, part.depth + 2)
         elif (name := _NAME.fullmatch(line)) and sections:
             sections[-1].names.append(name[1])
         elif (title := _TITLE.fullmatch(line)) and (not title[1] or _is_string(title[2])):
-            own_name = ast.literal_eval(title[2]) if title[1] else ""
-            sections.append(_Section(number, title[1] or "shared", own_name, title[3], [], [], []))
+            own_name = _string(title[2]) if title[1] else ""
+            depths = range(1, 2)
+            sections.append(_Section(number, title[1] or "shared", own_name, title[3], [], [], [], []))
         elif (code := _CODE.fullmatch(line)) and sections:
             sections[-1].code.append(code[1])
         elif (match := _DEFINITION.fullmatch(line)) and _is_string(match[2]) and _is_string(match[3] or "''"):
-            names = ast.literal_eval(match[2]), ast.literal_eval(match[3] or "''")
+            names = _string(match[2]), _string(match[3] or "''")
             uses, members = (match[5] or "").split(), match[6].replace("+", "").split()
             snapshot.definitions[match[1]] = Definition(*names, match[4] or "", tuple(uses), tuple(members))
         elif waits := _WAITS.fullmatch(line):
@@ -130,6 +138,17 @@ def _sections(lines: list[tuple[int, str]], snapshot: Snapshot) -> list[_Section
         else:
             raise _Fault(number, f"{clipped(line, 60)!r} is no line of a lock file")
     return sections
+
+
+def _part_line(line: str) -> _Line | None:
+    if not (start := _START.match(line)):
+        return None
+    step, _, value = f" {line[start.end() :]}".partition(" = ")
+    return _Line(line, len(start[1]) // 2, _ROLES[start[2]], step[1:], value)
+
+
+def _string(text: str) -> str:
+    return str(ast.literal_eval(text)) if "\\" in text else text[1:-1]
 
 
 def _is_string(text: str) -> bool:
@@ -146,13 +165,14 @@ def _add_entries(snapshot: Snapshot, sections: list[_Section]) -> None:
     except graphlib.CycleError as cycle:
         raise _Fault(shared[cycle.args[1][0]].number, "this shared value refers to itself") from None
     nodes: dict[str, Node] = {}  # by the text of a reference or literal
+    edges: dict[object, Edge] = {}  # by the line's text, and the ids of the edges below it
     for key in order:
         if key in shared:
-            nodes[f"@{key}"] = _root(shared[key], nodes)
+            nodes[f"@{key}"] = _root(shared[key], nodes, edges)
     for section in sections:
         if section.kind != "shared":
             entries = snapshot.configs if section.kind == "config" else snapshot.jobs
-            node = _root(section, nodes)
+            node = _root(section, nodes, edges)
             if entries.setdefault(section.name, node).key != node.key:  # a merge may well repeat a section
                 raise _Fault(section.number, f"{section.name!r} is there twice, with different values")
             if section.kind == "job":
@@ -161,19 +181,21 @@ def _add_entries(snapshot: Snapshot, sections: list[_Section]) -> None:
                 snapshot.code[Entry(section.kind != "config", section.name)] = section.code[0]
 
 
-def _root(section: _Section, nodes: dict[str, Node]) -> Node:
-    waiting: dict[int, list[Edge]] = {}  # by depth, the parts of a line further up
-    for line in reversed(section.lines):
-        node = _node(line, waiting.pop(line.depth + 1, [])[::-1], nodes)
-        waiting.setdefault(line.depth, []).append(Edge(line.step, line.role, node))
+def _root(section: _Section, nodes: dict[str, Node], edges: dict[object, Edge]) -> Node:
+    waiting: dict[int, list[Edge]] = collections.defaultdict(list)  # by depth, the parts of a line further up
+    for number, (text, depth, role, step, value) in zip(section.numbers[::-1], section.lines[::-1], strict=True):
+        below = waiting.pop(depth + 1, ())
+        key = (text, *map(id, below)) if below else text
+        if key not in edges:
+            edges[key] = Edge(step, role, _node(number, value, below[::-1], nodes))
+        waiting[depth].append(edges[key])
     if not waiting or checksum(waiting[1][0].node, "".join(section.code)) != section.key:
-        last = section.lines[-1].number if section.lines else section.number
+        last = section.numbers[-1] if section.numbers else section.number
         raise _Fault(section.number, f"the section from here to line {last} was edited, as its checksum shows")
     return waiting[1][0].node
 
 
-def _node(line: _Line, edges: list[Edge], nodes: dict[str, Node]) -> Node:
-    text = line.value
+def _node(number: int, text: str, edges: Sequence[Edge], nodes: dict[str, Node]) -> Node:
     if text not in nodes and (literal := LITERAL.fullmatch(text)) and (not literal["str"] or _is_string(text)):
         nodes[text] = Node("literal", text)
     if text in nodes and not edges:
@@ -183,5 +205,5 @@ def _node(line: _Line, edges: list[Edge], nodes: dict[str, Node]) -> Node:
         return Node.missing(text[1:])
     digest = text[-12:] if _HASH.fullmatch(text[-14:]) else ""
     if not (value := _VALUE.fullmatch(text[:-14] if digest else text)):
-        raise _Fault(line.number, f"{clipped(text, 60)!r} is no value{' with parts' * bool(edges)}")
+        raise _Fault(number, f"{clipped(text, 60)!r} is no value{' with parts' * bool(edges)}")
     return Node(value[1], value[2] or value[1], digest, edges)

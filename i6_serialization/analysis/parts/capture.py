@@ -5,14 +5,15 @@ from __future__ import annotations
 import os
 import re
 import sys
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from typing import Any, NamedTuple
 
 from i6_serialization.analysis.parts.beside_hash import with_held_configs, with_order
 from i6_serialization.analysis.parts.imported import Folder, Need, NeedsFinder
 from i6_serialization.analysis.parts.inspector import Inspector
 from i6_serialization.analysis.parts.job_graph import graph_jobs
-from i6_serialization.analysis.parts.jobs import job_level
+from i6_serialization.analysis.parts.jobs import traced_job_level, usual_job_level
+from i6_serialization.analysis.parts.patterns import NO_PATTERN, Pattern, Patterns
 from i6_serialization.analysis.parts.steps import Level, Part, users_value
 from i6_serialization.analysis.snapshot import SEQUENCES, Edge, Entry, Node, Role, Snapshot, escaped
 from i6_serialization.errors import LimitError
@@ -22,6 +23,12 @@ from i6_serialization.values.plain import LITERALS
 from i6_serialization.watch.watcher import Imported, Watcher
 
 _ADDRESS = re.compile(r" at 0x[0-9a-fA-F]+(?=>)")
+_HASHED, _WATCHED = Role.HASHED, Role.WATCHED  # an enum's members are slow to get
+
+
+class _Known(NamedTuple):
+    node: Node
+    needs: Collection[Need] = ()
 
 
 class _Frame(NamedTuple):
@@ -33,10 +40,7 @@ class _Frame(NamedTuple):
     needs: dict[Need, None]  # in the order of the config
 
 
-class _Known(NamedTuple):
-    value: Any
-    node: Node
-    needs: Collection[Need] = ()
+_CYCLE = _Known(Node("name", "<cycle>"))
 
 
 class Capture:
@@ -48,7 +52,9 @@ class Capture:
         self._updating_classes: set[str] = set()
         self._portable = portable
         self._places = _places() if portable else []
-        self._nodes: dict[str, Node] = {}  # by key; for a literal, by text
+        self._nodes: dict[str, Node] = {}  # by key
+        self._literals: dict[tuple[type, Any, bool], _Known] = {}
+        self._references: dict[str, _Known] = {}  # by job id
         self._new_jobs: dict[str, Any] = {}
         self.forget_values()
 
@@ -62,37 +68,48 @@ class Capture:
 
     def forget_values(self) -> None:
         """Allow for changes to the values that were added so far."""
-        self._inspector = Inspector(with_places=True)
-        self._known: dict[tuple[int, bool], _Known] = {}
+        self._patterns = Patterns()
+        self._by_pattern: dict[tuple[Pattern, bool], _Known] = {}
+        self._release_values()
+
+    def _release_values(self) -> None:
+        """Free the memory that is of use only for the very objects that were seen, and not for their copies."""
+        self._patterns.forget_values()
+        self._inspector = Inspector(with_places=True, encoder=self._patterns)
+        self._by_id: dict[tuple[int, bool], _Known] = {}  # `_patterns` keeps these values alive
 
     def add(self, name: str, value: Any) -> Node:
         """Add a value, and the jobs that it depends on."""
         self._inspector.encode(value)  # for its errors, which say where the fault is
-        _, node, needs = self._at_once(value, True) or self._walk(value, self._level(value, True))
+        node, needs = self._at_once(value, True) or self._walk(value, self._level(value, True))
         self._snapshot.configs[name] = node
         self._watch(Entry(False, name), needs)
         self._add_new_jobs()
         return node
 
-    def add_graph(self, graph: Any) -> None:
-        """Add the jobs of a Sisyphus graph."""
-        for job, names in graph_jobs(graph):
-            self._snapshot.graph[self._reference(job).label] = names
+    def add_graph(self, graph: Any, progress: Callable[[list[Any]], Iterable[Any]] = iter) -> None:
+        """Add the jobs of a Sisyphus graph. ``progress`` is given the list of them, and yields each."""
+        for job, names in progress(graph_jobs(graph)):
+            self._snapshot.graph[self._reference(job).node.label] = names
+            self._add_new_jobs()
+            self._release_values()
             if job._sis_update_possible():
                 self._updating_classes.add(type(job).__name__)
         # Each `await tk.async_run(...)` leaves a target of this name.
         waiting = len(sys.modules["sisyphus.loader"].config_manager._waiting_reader)
         self._snapshot.passed_waits = max(sum(target.name == "async_run" for target in graph.targets) - waiting, 0)
         self._snapshot.is_waiting = bool(waiting)
-        self._add_new_jobs()
 
     def _add_new_jobs(self) -> None:
         while self._new_jobs:
-            job_id, job = next(reversed(self._new_jobs.items()))
-            level = with_held_configs(job_level(job, self._inspector), job, self._inspector.encode)
-            _, self._snapshot.jobs[job_id], needs = self._walk(job, level)
+            job_id, job = self._new_jobs.popitem()
+            level = usual_job_level(job, self._inspector)
+            if level is None:
+                self._release_values()  # a second run of `hash` may change what the first has shown
+                level = traced_job_level(job, Inspector(with_places=True))
+            level = with_held_configs(level, job, self._inspector.encode)
+            self._snapshot.jobs[job_id], needs = self._walk(job, level)
             self._watch(Entry(True, job_id), needs)
-            del self._new_jobs[job_id]
 
     def _watch(self, entry: Entry, needs: Collection[Need]) -> None:
         if imports := [need for need in needs if isinstance(need, Imported)]:
@@ -100,87 +117,106 @@ class Capture:
             if key := self._watcher.record(imports, folders[::-1]):
                 self._snapshot.code[entry] = key
 
-    def _reference(self, job: Any) -> Node:
+    def _reference(self, job: Any) -> _Known:
         job_id = escaped(job._sis_id())
-        if job_id not in self._snapshot.jobs:
+        if job_id not in self._references:
             self._new_jobs[job_id] = job
-        return self._shared(Node("job", job_id), job)
+            self._references[job_id] = _Known(self._shared(Node("job", job_id), job))
+        return self._references[job_id]
 
     def _walk(self, root: Any, level: Level) -> _Known:
-        frames = [_Frame(Part("", Role.HASHED, root), True, level, iter(level.parts), [], {})]
+        frames = [_Frame(Part("", _HASHED, root), True, level, iter(level.parts), [], {})]
         while True:
-            frame = frames[-1]
-            for part in frame.rest:
-                is_hashed = frame.is_hashed and part.role is Role.HASHED
+            _, is_within_hash, _, rest, edges, needs = frames[-1]
+            for step, role, value in rest:
+                is_hashed = is_within_hash and role is _HASHED
                 if not is_hashed:
-                    part = part._replace(value=users_value(part.value))
-                if known := self._at_once(part.value, is_hashed):
-                    self._attach(frame, part, known)
-                    continue
-                if len(frames) > MAX_DEPTH:
-                    raise LimitError(f"the value is nested more than {MAX_DEPTH:,} levels deep; flatten it.")
-                if not is_hashed:  # only here can a value hold itself
-                    self._known[id(part.value), False] = _Known(part.value, Node("name", "<cycle>"))
-                below = self._level(part.value, is_hashed)
-                frames.append(_Frame(part, is_hashed, below, iter(below.parts), [], {}))
-                break
+                    value = users_value(value)
+                known = self._at_once(value, is_hashed)
+                if known is None:
+                    frames.append(self._frame(Part(step, role, value), is_hashed, len(frames)))
+                    break
+                edges.append(Edge(step, role, known.node))
+                if known.needs:
+                    needs.update(dict.fromkeys(known.needs))
+                elif role is _WATCHED and type(value) is str and self._portable:
+                    needs.update(dict.fromkeys(self._finder.imports_in(value)))
             else:
-                known = self._finished(frames.pop())
+                frame = frames.pop()
+                known = self._finished(frame)
                 if not frames:
                     return known
-                self._attach(frames[-1], frame.part, known)
+                frames[-1].edges.append(Edge(frame.part.step, frame.part.role, known.node))
+                frames[-1].needs.update(dict.fromkeys(known.needs))
+
+    def _frame(self, part: Part, is_hashed: bool, depth: int) -> _Frame:
+        if depth > MAX_DEPTH:
+            raise LimitError(f"the value is nested more than {MAX_DEPTH:,} levels deep; flatten it.")
+        if not is_hashed:  # only here can a value hold itself
+            self._by_id[id(part.value), False] = _CYCLE
+        level = self._level(part.value, is_hashed)
+        return _Frame(part, is_hashed, level, iter(level.parts), [], {})
 
     def _level(self, value: Any, is_hashed: bool) -> Level:
         level = self._inspector.hashed_level(value) if is_hashed else self._inspector.unhashed_level(value)
         return with_order(level, value) if self._portable else level
 
-    def _attach(self, frame: _Frame, part: Part, known: _Known) -> None:
-        frame.edges.append(Edge(part.step, part.role, known.node))
-        if known.needs:
-            frame.needs.update(dict.fromkeys(known.needs))
-        elif part.role is Role.WATCHED and type(part.value) is str and self._portable:
-            frame.needs.update(dict.fromkeys(self._finder.imports_in(part.value)))
-
     def _at_once(self, value: Any, is_hashed: bool) -> _Known | None:
         """Return the node of a value that need not be taken apart."""
-        if known := self._known.get((id(value), is_hashed)):
-            return known
-        if type(value) not in LITERALS:
-            return _Known(job, self._reference(job)) if is_job(job := users_value(value)) else None
-        try:
-            text = repr(value) if is_hashed else self._without_noise(repr(value))
-        except ValueError:  # more digits than Python writes
-            return _Known(value, Node("name", hex(value)))
-        if text not in self._nodes:
-            self._nodes[text] = Node("literal", text)
-        known = _Known(value, self._nodes[text])
-        if len(text) > 100:
-            self._known[id(value), is_hashed] = known
+        if type(value) in LITERALS:
+            return self._literal(value, is_hashed)
+        pattern = self._patterns.of(value)
+        if pattern is NO_PATTERN:
+            known = self._by_id.get((id(value), is_hashed))
+        else:
+            known = self._by_pattern.get((pattern, is_hashed))
+        if known is None and is_job(job := users_value(value)):
+            return self._reference(job)
         return known
+
+    def _literal(self, value: Any, is_hashed: bool) -> _Known:
+        cls = type(value)
+        key = cls, repr(value) if cls is float else value, is_hashed
+        if key not in self._literals:
+            try:
+                node = Node("literal", repr(value) if is_hashed else self._without_noise(repr(value)))
+            except ValueError:  # more digits than Python writes
+                node = Node("name", hex(value))
+            self._literals[key] = _Known(self._nodes.setdefault(node.key, node))
+        return self._literals[key]
 
     def _finished(self, frame: _Frame) -> _Known:
         value, (kind, label, _), edges = frame.part.value, frame.level, frame.edges
-        if kind not in SEQUENCES:
-            edges.sort(key=lambda edge: (edge.role is not Role.HASHED, edge.step, edge.node.label, edge.node.key))
+        if len(edges) > 1 and kind not in SEQUENCES:
+            edges.sort(key=_place)
         digest = shorten(self._inspector.encode(value)) if frame.is_hashed else ""
         label = escaped(label if frame.is_hashed else self._without_noise(label)).replace("#", r"\x23").strip()
         node = self._shared(Node(kind, label or "?", digest, edges), users_value(value))
         if is_job(value):
-            return _Known(value, node, frame.needs)
-        needs = self._finder.completed(users_value(value), frame.needs) if self._portable else ()
-        known = self._known[id(value), frame.is_hashed] = _Known(value, node, needs)
+            return _Known(node, frame.needs)
+        known = _Known(node, self._finder.completed(users_value(value), frame.needs) if self._portable else ())
+        pattern = self._patterns.of(value)
+        if pattern is NO_PATTERN:
+            self._by_id[id(value), frame.is_hashed] = known
+        else:
+            self._by_pattern[pattern, frame.is_hashed] = known
         return known
 
     def _shared(self, node: Node, value: Any) -> Node:
         if not self._portable:
             node.live = (value,)
-        return self._nodes.setdefault(f"@{node.key}", node)
+        return self._nodes.setdefault(node.key, node)
 
     def _without_noise(self, text: str) -> str:
         if "/" in text:
             for pattern, name in self._places:
                 text = pattern.sub(name, text)
         return _ADDRESS.sub("", text)
+
+
+def _place(edge: Edge) -> tuple[bool, str, str, str]:
+    step, role, node = edge
+    return role is not _HASHED, step, node.label, node.key
 
 
 def _places() -> list[tuple[re.Pattern[str], str]]:

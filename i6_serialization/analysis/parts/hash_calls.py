@@ -17,6 +17,29 @@ class Hashed(NamedTuple):
     encoding: bytes
 
 
+class _Caught(BaseException):
+    """Ends a call early. Its argument is the value that was about to be hashed."""
+
+
+def first_hashed(function: Callable[[], Any]) -> list[Any]:
+    """Run ``function`` only up to its first call of Sisyphus's ``sis_hash``; return that value in a list, if any."""
+    code = getattr(getattr(sys.modules.get("sisyphus.tools"), "sis_hash", None), "__code__", None)
+
+    def on_call(frame: FrameType, event: str, _: Any) -> None:
+        if frame.f_code is code:
+            raise _Caught(frame.f_locals.get("obj"))
+
+    before = sys.gettrace()
+    sys.settrace(on_call)
+    try:
+        function()
+    except _Caught as caught:
+        return [caught.args[0]]
+    finally:
+        sys.settrace(before)
+    return []
+
+
 def hashed_during(function: Callable[[], Any]) -> tuple[Any, list[Hashed]]:
     """Call ``function``; return its result, and its outermost calls of Sisyphus's hasher or ours. Per thread."""
     theirs = getattr(sys.modules.get("sisyphus.hash"), "sis_hash_helper", None)

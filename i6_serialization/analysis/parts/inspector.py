@@ -45,8 +45,8 @@ class Inspector:
     It remembers encodings by ``id()``, so make a new inspector after changing a value.
     """
 
-    def __init__(self, *, with_places: bool) -> None:
-        self.encode = Encoder().encode
+    def __init__(self, *, with_places: bool, encoder: Encoder | None = None) -> None:
+        self.encode = (encoder or Encoder()).encode
         self._with_places = with_places
         self._viewer = Viewer(None)
         self._encoded: dict[int, tuple[Any, bytes]] = {}  # what the bytes in a foreign hash were made from

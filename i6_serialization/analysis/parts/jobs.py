@@ -7,7 +7,7 @@ import functools
 from collections.abc import Iterator
 from typing import Any
 
-from i6_serialization.analysis.parts.hash_calls import hashed_during
+from i6_serialization.analysis.parts.hash_calls import first_hashed, hashed_during
 from i6_serialization.analysis.parts.inspector import Inspector
 from i6_serialization.analysis.parts.steps import Level, Part, attribute_step, part
 from i6_serialization.analysis.snapshot import Role
@@ -17,16 +17,38 @@ from i6_serialization.source.annotations import lenient_signature
 
 def job_level(job: Any, inspector: Inspector) -> Level:
     """Take a job apart into its arguments. Which of them are hashed is known only if they give its id again."""
-    module, name, digest = job._sis_id().partition(f"{type(job).__name__}.")
-    label = module + name.removesuffix(".")
+    return usual_job_level(job, inspector) or traced_job_level(job, inspector)
+
+
+def usual_job_level(job: Any, inspector: Inspector) -> Level | None:
+    """Take a job apart if its id is the hash of the first value that it hashes. Our quicker hasher confirms that."""
+    label, digest = _label_and_digest(job)
     arguments: dict[str, Any] = getattr(job, "_sis_kwargs", {})
     for attempt in _as_given(job, arguments):
         with contextlib.suppress(Exception):  # `hash` is the user's code, and was not written to run twice
+            for value in first_hashed(functools.partial(type(job).hash, attempt)):
+                if shorten(inspector.encode(value)) != digest:
+                    return None
+                return Level("object", label, _argument_parts(job, value, arguments))
+    return None
+
+
+def traced_job_level(job: Any, inspector: Inspector) -> Level:
+    """Take any job apart, by running its ``hash`` to the end."""
+    label, digest = _label_and_digest(job)
+    arguments: dict[str, Any] = getattr(job, "_sis_kwargs", {})
+    for attempt in _as_given(job, arguments):
+        with contextlib.suppress(Exception):
             result, calls = hashed_during(functools.partial(type(job).hash, attempt))
             for value, encoding in reversed(calls if result == digest else []):
                 if shorten(encoding) in digest and inspector.encodes_to(value, encoding):
                     return Level("object", label, _argument_parts(job, value, arguments))
     return Level("object", label, [part(attribute_step(key), value, Role.UNSURE) for key, value in arguments.items()])
+
+
+def _label_and_digest(job: Any) -> tuple[str, str]:
+    module, name, digest = job._sis_id().partition(f"{type(job).__name__}.")
+    return module + name.removesuffix("."), digest
 
 
 def _as_given(job: Any, arguments: dict[str, Any]) -> Iterator[dict[str, Any]]:

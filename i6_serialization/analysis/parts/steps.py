@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import enum
+import functools
 from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
@@ -47,7 +48,12 @@ def users_value(value: Any) -> Any:
 
 def attribute_step(name: Any) -> str:
     """Return ``.name``, or an item step if that is no identifier."""
-    return f".{name}" if type(name) is str and name.isidentifier() and len(name) <= _LONGEST_KEY else item_step(name)
+    return _dotted(name) if type(name) is str else item_step(name)
+
+
+@functools.lru_cache(maxsize=4096)
+def _dotted(name: str) -> str:
+    return f".{name}" if name.isidentifier() and len(name) <= _LONGEST_KEY else item_step(name)
 
 
 def item_step(key: Any) -> str:
@@ -56,10 +62,17 @@ def item_step(key: Any) -> str:
     >>> print(item_step("class"), item_step((1, "a")), item_step(len))
     ["class"] [(1, "a")] [len]
     """
+    return _bracketed_text(key) if type(key) is str else _bracketed(key)
+
+
+def _bracketed(key: Any) -> str:
     text = _key_text(key, 3)
     if len(text) > _LONGEST_KEY:
         text = f"{text[:60]}... #{short_hash(text)}"
     return f"[{escaped(text)}]".replace(" =", r" \x3d")  # in a lock file, " =" ends the step
+
+
+_bracketed_text = functools.lru_cache(maxsize=4096)(_bracketed)
 
 
 def _key_text(key: Any, depth: int) -> str:
