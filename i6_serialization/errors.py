@@ -27,6 +27,10 @@ class TargetError(SerializationError):
     """A command's ``FILE.py:NAME`` or ``package.module:NAME`` does not lead to configs."""
 
 
+class DecisionError(SerializationError):
+    """The file ``hashes.accepted`` is damaged, or its decisions would give two different jobs one id."""
+
+
 class WeightsWarning(UserWarning):
     """A module is written or hashed without weights that may have been loaded or trained."""
 

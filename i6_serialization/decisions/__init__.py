@@ -1,0 +1,1 @@
+"""What a researcher has decided with ``accept``: the file ``hashes.accepted``, and the job ids that follow from it."""
