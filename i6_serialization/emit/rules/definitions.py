@@ -14,17 +14,21 @@ from i6_serialization.emit.forms import (
     Context,
     Reference,
     Rule,
+    Subscript,
     is_identifier,
 )
 from i6_serialization.emit.workers import factory_call, is_portable
 from i6_serialization.errors import SerializationError, SourceError
 from i6_serialization.source.homes import public_path
+from i6_serialization.values.libraries.pydantic import subscripted
 
 _BUILT_IN_TYPES = {cls: name for name, cls in reversed(vars(types).items()) if isinstance(cls, type) and name[0] != "_"}
 
 
 def definition_form(obj: Any, context: Context) -> Any:
     """Return the form of a function or class."""
+    if generic := subscripted(obj):
+        return _generic_model(*generic)
     path = public_path(obj)
     if path == ("numpy", "bool"):  # NumPy 1 has only the other name
         return Reference("numpy", "bool_")
@@ -63,6 +67,15 @@ def _made_by_call(maker: Any, name: str, fields: Any, **options: Any) -> Constru
     # Since Python 3.12 the maker would take the module of the calling function, where workers do not find the class.
     body = "return maker(name, fields, module=__name__, **options)"
     return factory_call(f"make_{name}", body, arguments, portable=True)
+
+
+def _generic_model(origin: type, arguments: tuple[Any, ...]) -> Any:
+    key = arguments[0] if len(arguments) == 1 else arguments
+    if not is_portable(stands_alone=False):
+        return Subscript(origin, key)
+    # At the top level pydantic would look for the config in sys.modules, where RETURNN has not put it yet.
+    body = "model = origin[key]\nmodel.__module__ = __name__  # where workers find it\nreturn model"
+    return factory_call(f"make_{origin.__name__}", body, {"origin": origin, "key": key}, portable=True)
 
 
 def _method(method: Any, context: Context) -> Any:

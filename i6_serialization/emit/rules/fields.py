@@ -79,11 +79,10 @@ def _short_call_form(obj: Any, context: Context, trial: ConstructorCheck) -> Any
     call = None if id(obj) in context.cyclic else _fitting_call(obj, trial)
     if call is None:
         return instance_form(obj, context)
-    owner = call.owner_as_written or call.owner
     if call.method:
-        start = method_call(owner, call.method, *call.args, **call.kwargs)
+        start = method_call(call.owner, call.method, *call.args, **call.kwargs)
     else:
-        start = Constructor(owner, *call.args, **call.kwargs)
+        start = Constructor(call.owner, *call.args, **call.kwargs)
     return staged(start, (set_attribute(start, name, value) for name, value in call.attributes.items()))
 
 
