@@ -50,6 +50,10 @@ class Change:
         """Whether this is a cause of the other hash."""
         return self.role in (Role.HASHED, Role.UNSURE)
 
+    def shown_values(self) -> tuple[str, str]:
+        """Return the old and the new value as short texts that show where they differ."""
+        return _told_apart(self.before, self.after)
+
     def __str__(self) -> str:
         remarks = [self.remark] if self.remark else []
         if self.role is Role.UNSURE:
@@ -57,7 +61,7 @@ class Change:
         place, remark = f"{self.path}:" if self.path else "", f" ({'; '.join(remarks)})" if remarks else ""
         if lines := _changed_lines(self.before, self.after):
             return "\n  ".join([f"{place or 'text:'}{remark}", *lines])
-        return f"{place} {' -> '.join(_told_apart(self.before, self.after))}{remark}".lstrip()
+        return f"{place} {' -> '.join(self.shown_values())}{remark}".lstrip()
 
     def __repr__(self) -> str:
         return f"<Change {self}>"

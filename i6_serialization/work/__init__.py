@@ -1,0 +1,1 @@
+"""Reads Sisyphus's work folder, and compares the jobs that ran there with those of the recipes."""

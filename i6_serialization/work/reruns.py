@@ -1,0 +1,68 @@
+"""The jobs that will run again: those with a cause of their own, and those that only follow."""
+
+from __future__ import annotations
+
+from attrs import Factory, define
+
+from i6_serialization.work.causes import class_difference, unknown_cause
+from i6_serialization.work.differences import Difference
+from i6_serialization.work.folder import JobFolder
+from i6_serialization.work.live import LiveJob, reached
+from i6_serialization.work.predecessors import Match, Predecessors
+
+
+@define(eq=False)
+class Rerun:
+    """A job that is not finished, although it has run under another id."""
+
+    job: LiveJob
+    predecessor: JobFolder
+    old_id: str
+    matched_by: str  # "alias", "output" or "place"
+    #: Its own causes. There are none if it only follows other jobs that run again.
+    differences: list[Difference]
+    #: The old and new class and hash of each input job that is another one now.
+    changed_inputs: list[tuple[str, str]]
+    #: Whether its only cause is an input whose new job has finished already.
+    follows_finished: bool = False
+    #: The jobs that need its result, directly or not, and run again too. Only a job with a cause lists them.
+    followers: list[Rerun] = Factory(list)
+
+    @property
+    def hours(self) -> float:
+        """The time that the predecessor took."""
+        return self.predecessor.hours
+
+    @property
+    def hours_with_followers(self) -> float:
+        """The time that the predecessor and those of the followers took."""
+        return self.hours + sum(follower.hours for follower in self.followers)
+
+
+def reruns_of(predecessors: Predecessors, jobs: list[LiveJob]) -> list[Rerun]:
+    """Return the reruns among ``jobs``, in their order."""
+    matches = predecessors.matches
+    reruns = {job: _rerun(matches[job], predecessors) for job in jobs if job in matches}
+    for job, rerun in reruns.items():
+        if rerun.differences:
+            later = reached([job], lambda each: [user for user in each.users if not user.is_finished])
+            rerun.followers = [reruns[each] for each in later if each in reruns and each is not job]
+    return list(reruns.values())
+
+
+def _rerun(match: Match, predecessors: Predecessors) -> Rerun:
+    job = match.job
+    again = {each.folder.name for each in job.inputs if each in predecessors.matches}
+    own = class_difference(match.old_id, job.id) + [found.difference() for found in match.own]
+    unexplained = [change for change in match.inputs if any(new not in again for _, new in change.jobs)]
+    pairs = list(dict.fromkeys(pair for change in match.inputs for pair in change.jobs))
+    are_successors = all(predecessors.successors.get(old) == new for old, new in pairs)
+    follows_finished = bool(unexplained) and not own and are_successors
+    own += [change.found.difference() for change in unexplained]
+    if not own and not again:
+        own = [
+            unknown_cause("the cause is unknown, as the old arguments cannot be read")
+            if match.error
+            else unknown_cause()
+        ]
+    return Rerun(job, match.folder, match.old_id, match.how, own, pairs, follows_finished)
