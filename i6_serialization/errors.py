@@ -40,6 +40,11 @@ def shortened_path(steps: list[str]) -> str:
     return "".join(steps if len(steps) <= 24 else [*steps[:12], " ... ", *steps[-8:]])
 
 
+def printable(text: str) -> str:
+    """Return ``text`` on one line, with what a terminal would act on spelled out."""
+    return "".join(character if character.isprintable() else repr(character)[1:-1] for character in text)
+
+
 def suggestion(slip: str, names: Iterable[str]) -> str:
     """Return a sentence such as ``" Did you mean 'verify'?"`` for the nearest name, or nothing if none is near."""
     import difflib
