@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import io
 import pickle
 import types
@@ -13,6 +14,7 @@ from i6_serialization.source.copies import note_copies, path_of_original
 from i6_serialization.source.homes import import_path, public_path
 from i6_serialization.values import generators
 from i6_serialization.values.contents import is_exported_method, is_job, is_path
+from i6_serialization.values.kind import settling_call
 from i6_serialization.values.pytorch.parametrized import is_parametrized, reduce_parametrized
 
 
@@ -23,9 +25,11 @@ def _is_local(definition: Any) -> bool:
 
 def needs_packing(obj: Any) -> bool:
     """Tell whether plain pickling or copying would fail on ``obj``, or drop its signs of training, or its source."""
-    if isinstance(obj, types.ModuleType) or is_parameter(obj) or is_exported_method(obj):
+    if isinstance(obj, types.ModuleType | types.MappingProxyType) or is_parameter(obj) or is_exported_method(obj):
         return True
     if hasattr(type(obj), "_is_carried_code") or generators.is_global_generator(obj) or path_of_original(obj):
+        return True
+    if settling_call(obj):
         return True
     return _is_local(obj if isinstance(obj, types.FunctionType | type) else type(obj))
 
@@ -77,6 +81,8 @@ def _pack(argument: Any, own_getstate: Any, frozen: dict[int, Any]) -> tuple[byt
                 return object.__new__, (type(obj),), dict(vars(obj))
             if (reduced := reduced_alike(obj)) is not NotImplemented:
                 return reduced
+            if call := settling_call(obj):
+                return functools.partial(call.function(), **call.kwargs), call.args
             if is_parameter(obj):
                 return reduced_parameter(obj)
             if is_parametrized(obj):
