@@ -62,6 +62,8 @@ def import_path(obj: Any) -> tuple[str, str] | None:
         return "numpy", obj.__name__  # which only later versions of NumPy tell
     if not isinstance(module, str) or not isinstance(qualname, str) or module in ("__main__", "__mp_main__"):
         return None
+    if qualname.endswith("]"):  # pydantic puts `Box[int]` into the module that happens to subscript it first
+        return None
     for name in (qualname, qualname.rpartition(".")[2]):  # C functions may name a class that is not exported
         if look_up(module, name) is obj:
             return _lasting(module, name)
@@ -169,8 +171,8 @@ def _places_outside(package: str) -> list[str]:
         folders, file = spec.submodule_search_locations, spec.origin if spec.has_location else None
     else:
         return []
-    places = list(folders or ()) or ([file] if file else [])
-    return [os.path.abspath(place) for place in places if not is_installed_path(place)]
+    places = list(folders or ()) or [file]
+    return [os.path.abspath(place) for place in places if place and not is_installed_path(place)]
 
 
 def is_installed(module: str) -> bool:

@@ -7,6 +7,7 @@ in ``libraries/`` and its row into `KINDS`. Rows are keyed by class path, so tha
 
 from __future__ import annotations
 
+import contextlib
 import copy
 import enum
 import functools
@@ -49,6 +50,8 @@ class Kind(NamedTuple):
     definition: Callable[[Any, Collection[str]], list[Any]] | None = None
     #: Calls that may rebuild an instance, the shortest first. Without a fitting one, it is written as pickle would.
     calls: Callable[[Any], Iterator[ShortCall]] | None = None
+    #: Whether the state of an instance may rest on the process, as on its environment. A job then stores the call.
+    rests_on_process: Callable[[Any], bool] | None = None
     #: Whether the order of the state's entries may reach a result, as that of a dict may.
     keeps_order: bool = False
     #: What Sisyphus's hash takes in beside the state, in words for `check`.
@@ -173,7 +176,9 @@ KINDS: dict[str, Kind] = {
     "numpy.dtype": Kind(arrays.dtype_state),
     "numpy.generic": Kind(arrays.array_state, arrays.array_contents),
     "numpy.ndarray": Kind(arrays.array_state, arrays.array_contents),
-    "omegaconf.basecontainer.BaseContainer": Kind(omegaconf.tree_state, calls=omegaconf.tree_calls, keeps_order=True),
+    "omegaconf.basecontainer.BaseContainer": Kind(
+        omegaconf.tree_state, calls=omegaconf.tree_calls, rests_on_process=omegaconf.has_interpolation, keeps_order=True
+    ),
     "pandas.DataFrame": Kind(arrays.frame_state, arrays.frame_contents),
     "pandas.Index": Kind(arrays.index_state, arrays.column_contents),
     "pandas.Series": Kind(
@@ -236,6 +241,19 @@ def fields_of(cls: type) -> list[Field] | None:
 def has_state(cls: type) -> bool:
     """Tell whether the state of this class is fixed here or by `register_state`, rather than left to its pickling."""
     return kind_of(cls).state is not None or is_registered(cls)
+
+
+def settling_call(obj: Any) -> ShortCall | None:
+    """Return a call that gives ``obj`` as it reads here, if it might read otherwise in another process.
+
+    A job is hashed in the manager and writes its config in a worker. It must write the values that were hashed.
+    """
+    kind = kind_of(type(obj))
+    if kind.rests_on_process and kind.calls:
+        with contextlib.suppress(Exception):  # no call gives it, as on a cycle
+            if kind.rests_on_process(obj):
+                return next(kind.calls(obj), None)
+    return None
 
 
 def state_of(obj: Any) -> Any:

@@ -33,12 +33,15 @@ class ShortCall(NamedTuple):
     args: tuple[Any, ...]
     kwargs: dict[str, Any]
     attributes: Mapping[str, Any] = {}
-    owner_as_written: Any = None  # if the owner has no name of its own to import
     runs_user_code: bool = False  # so only trying the call tells whether it gives the object
 
     def function(self) -> Any:
         """Return what is called."""
         return getattr(self.owner, self.method) if self.method else self.owner
+
+    def made(self) -> Any:
+        """Return the result of the call, without the assignments."""
+        return self.function()(*self.args, **self.kwargs)
 
 
 def reduction_of(obj: Any) -> Reduction | str:

@@ -88,3 +88,11 @@ class Sgd:
 class Schema:
     opt: Adam = dataclasses.field(default_factory=Adam)
     other: Any = None
+
+
+@added_later("decay")
+class WholeDefaults(pydantic.BaseModel):
+    scale: float | None = 1
+    betas: tuple[float, ...] = (0, 1)
+    decay: float = 0
+    either: int | float = 1

@@ -19,6 +19,7 @@ from i6_serialization import (
     json_loads,
     omitted_defaults,
     short_hash,
+    sis_hash_helper,
     to_python,
 )
 from i6_serialization.hashing.content import key_hash
@@ -182,3 +183,18 @@ def test_inner_models_get_records_and_a_copy_that_no_call_gives_has_none():
     assert get_init_parameters_or_fail(invalid, silently=True) is None
     assert execute(to_python({"x": invalid}))["x"].beam == "wide"
     assert set(hashes(invalid)).isdisjoint(hashes(m.Search()))
+
+
+def test_a_whole_number_as_the_default_of_a_float_counts_as_that_float():
+    model = m.WholeDefaults()
+    assert hashes(model) == hashes(m.WholeDefaults(scale=1, betas=[0, 1], decay=0))
+    assert hashes(model) == hashes(m.WholeDefaults.model_validate_json(model.model_dump_json()))
+    assert "decay" not in sis_hash_helper(Assign("x", m.WholeDefaults(decay=0))).decode()
+    assert hashes(model)[2] != hashes(m.WholeDefaults(either=1.0))[2]
+
+
+def test_the_arguments_of_a_generic_model_count():
+    namesake = pydantic.create_model("Optimizer", __module__="elsewhere")
+    classes = [m.Box, m.Box[int], m.Box[str], m.Box[list[int]], m.Box[m.Optimizer], m.Box[namesake]]
+    assert [len(set(column)) for column in zip(*map(hashes, classes), strict=True)] == [len(classes)] * 3
+    assert b"tests.values.models.Box[int]" in sis_hash_helper(Assign("x", m.Box[int](held=1)))

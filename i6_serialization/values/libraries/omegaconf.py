@@ -46,16 +46,34 @@ def tree_calls(tree: Any) -> Iterator[ShortCall]:
     """Yield ``OmegaConf.create`` of the resolved values; for a structured config, their merge into its class."""
     for with_classes in (False, True):  # the class of a branch mostly follows from that of its parent
         call = _call(tree, with_classes)
-        if _outline(call.function()(*call.args)) == _outline(tree):
+        if _outline(call.made()) == _outline(tree):
             yield call
             return
 
 
+def has_interpolation(tree: Any) -> bool:
+    """Tell whether reading the tree may give other values in a process with other variables or resolvers."""
+    pending = [sys.modules["omegaconf"].OmegaConf.to_container(tree, resolve=False)]
+    while pending:
+        value = pending.pop()
+        if isinstance(value, str) and "${" in value:
+            return True
+        if type(value) is dict:
+            pending += value.values()
+        elif type(value) is list:
+            pending += value
+    return False
+
+
 def _call(tree: Any, with_classes: bool) -> ShortCall:
-    api = sys.modules["omegaconf"].OmegaConf
-    data = _data(tree, with_classes)
+    library = sys.modules["omegaconf"]
+    api, data = library.OmegaConf, _data(tree, with_classes)
     if schema := _schema(tree):
         return ShortCall(api, "merge", (schema, data), {})
+    try:
+        api.create(data)
+    except library.errors.UnsupportedValueType:  # such as a `Path` of a job
+        return ShortCall(api, "create", (data,), {"flags": {"allow_objects": True}})
     return ShortCall(api, "create", (data,), {})
 
 
@@ -68,8 +86,7 @@ def _data(tree: Any, with_classes: bool) -> Any:
         if not sys.modules["omegaconf"].OmegaConf.is_config(value):
             return value
         if with_classes and _schema(value):
-            call = _call(value, with_classes)
-            return call.function()(*call.args)
+            return _call(value, with_classes).made()
         return _data(value, with_classes)
 
     entries = _entries(tree, _Unread)

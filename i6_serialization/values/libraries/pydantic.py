@@ -114,10 +114,8 @@ def model_calls(model: Any) -> Iterator[ShortCall]:
     values = {field.keyword or field.name: vars(model)[field.name] for field in model_fields(cls)}
     values.update(model.model_extra or {})
     private = dict(model.__pydantic_private__ or {})
-    generic = cls.__pydantic_generic_metadata__
-    alias = generic["origin"] and types.GenericAlias(generic["origin"], generic["args"])
     for method in (None, "model_construct"):
-        call = ShortCall(cls, method, (), values, owner_as_written=alias, runs_user_code=True)
+        call = ShortCall(cls, method, (), values, runs_user_code=True)
         yield call
         if private:
             yield call._replace(attributes=private)
