@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 
 from i6_serialization.errors import LimitError, SerializationError, UnstableHashError, shortened_path
 from i6_serialization.hashing.protocol import Encoded, Tagged
+from i6_serialization.values.markers import WRAPS_A_VALUE
 
 E = TypeVar("E", bound=BaseException)
 
@@ -46,19 +47,29 @@ def located(error: Exception) -> SerializationError:
     return result
 
 
+def _entries(value: Any) -> Iterable[tuple[Any, Any]]:
+    """Return the values directly inside ``value`` that have a key, an index or a name."""
+    if isinstance(value, dict):
+        return value.items()
+    if isinstance(value, list | tuple):
+        return enumerate(value)
+    if isinstance(value, set | frozenset | Tagged | Encoded) or hasattr(value, WRAPS_A_VALUE):
+        return ()
+    attributes: dict[str, Any] = getattr(value, "__dict__", {})
+    return attributes.items()
+
+
 def _steps(way: list[Any]) -> Iterable[str]:
     owner = None  # the object that the current value is the state of
     for outer, inner in itertools.pairwise(way):
         labels = getattr(type(owner), "_part_labels", {})
         is_container = isinstance(outer, dict | list | tuple)
-        entries = outer.items() if isinstance(outer, dict) else enumerate(outer) if is_container else ()
+        entries = _entries(outer)
         if not is_container and not isinstance(outer, set | frozenset):
-            is_wrapper = hasattr(outer, "_wraps_a_value") or isinstance(outer, Tagged | Encoded)
-            entries = () if is_wrapper else getattr(outer, "__dict__", {}).items()
             owner = outer
         key = next((key for key, value in entries if value is inner), outer)
         if key is outer:
             continue
-        is_attribute = owner is not None and isinstance(key, str) and not hasattr(owner, "_wraps_a_value")
+        is_attribute = owner is not None and isinstance(key, str) and not hasattr(owner, WRAPS_A_VALUE)
         yield labels.get(key, f".{key}" if is_attribute else f"[{key!r}]")
         owner = None

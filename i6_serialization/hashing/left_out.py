@@ -17,7 +17,13 @@ def is_steered(sis_hash: Any) -> bool:
 
 
 def steer(obj: Any, state: Any, same: Callable[[Any, Any], bool]) -> Any:
-    """Return ``state`` with the fields that the decorators leave out marked `NotHashed`."""
+    """Return ``state`` with the fields that the decorators leave out marked `NotHashed`.
+
+    Args:
+        obj: The object whose class may have the decorators.
+        state: What the hash in question takes of ``obj``.
+        same: Tells whether that hash takes a field's value and its default for the same.
+    """
     cls = type(obj)
     unhashed, added = steered_fields(cls, "unhashed_fields"), steered_fields(cls, "added_later")
     if not unhashed and not added:
@@ -31,8 +37,10 @@ def steer(obj: Any, state: Any, same: Callable[[Any, Any], bool]) -> Any:
             return value
         if name in unhashed:
             return NotHashed(value)
-        default = defaults.get(name) if name in added else None
-        return NotHashed(value) if default and same(value, default(obj)) else value
+        default = defaults.get(name)
+        if name in added and default and same(value, default(obj)):
+            return NotHashed(value)
+        return value
 
     def marked(entries: dict[Any, Any]) -> dict[Any, Any]:
         if type(entries.get("<state>")) is dict:

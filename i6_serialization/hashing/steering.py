@@ -17,9 +17,10 @@ T = TypeVar("T")
 def moved_from(old_path: str) -> Callable[[T], T]:
     """Hash a class, its instances, or a function under the name that it had before a move or renaming.
 
-    The written text uses the new name.
+    The written text uses the new name. Subclasses do not inherit the old one. After a second move, keep the first name.
 
-    :param old_path: Like ``"package.module.Name"``; for a nested name, ``"package.module:Outer.Inner"``.
+    Args:
+        old_path: Like ``"package.module.Name"``; for a nested name, ``"package.module:Outer.Inner"``.
 
     >>> from i6_serialization import sis_hash_helper
     >>> @moved_from("old.models.Encoder")
@@ -27,9 +28,9 @@ def moved_from(old_path: str) -> Callable[[T], T]:
     >>> sis_hash_helper(Conformer())
     b'(Encoder, (dict))'
     """
-    module, _, qualname = (
-        old_path.rpartition(":" if ":" in old_path else ".") if isinstance(old_path, str) else ("",) * 3
-    )
+    module = qualname = ""
+    if isinstance(old_path, str):
+        module, _, qualname = old_path.rpartition(":" if ":" in old_path else ".")
     if not module or not qualname:
         raise ArgumentError(f"@moved_from({old_path!r}) names no module; write it like @moved_from('old.module.Name').")
 
@@ -52,7 +53,11 @@ def moved_from(old_path: str) -> Callable[[T], T]:
 def added_later(*fields: str) -> Callable[[type[T]], type[T]]:
     """Leave fields of a dataclass, attrs class or pydantic model out of the hash while they are at their default.
 
-    :param fields: The names of the fields. Each needs a default that gives the old behaviour.
+    Use it when a config class gains a field, so that existing experiments keep their ids. Any other value of the field
+    is hashed, and every value is written. Put it above ``@dataclass`` or ``@define``. Subclasses inherit it.
+
+    Args:
+        fields: The names of the fields. Each needs a default that gives the old behaviour, and that never changes.
 
     >>> from i6_serialization import sis_hash_helper
     >>> import dataclasses
@@ -69,7 +74,20 @@ def added_later(*fields: str) -> Callable[[type[T]], type[T]]:
 def unhashed_fields(*fields: str) -> Callable[[type[T]], type[T]]:
     """Leave fields of a dataclass, attrs class or pydantic model out of the hash, whatever their value.
 
-    :param fields: The names of the fields.
+    Use it for settings that cannot change the result, such as the number of workers. They are still written, and a
+    `Path` in one is still an input of the job. Put it above ``@dataclass`` or ``@define``. Subclasses inherit it.
+
+    Args:
+        fields: The names of the fields.
+
+    >>> from i6_serialization import short_hash
+    >>> import dataclasses
+    >>> @unhashed_fields("workers")
+    ... @dataclasses.dataclass
+    ... class Loader:
+    ...     workers: int
+    >>> short_hash(Loader(1)) == short_hash(Loader(8))
+    True
     """
     return _field_decorator("unhashed_fields", fields)
 

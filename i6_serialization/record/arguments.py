@@ -21,7 +21,11 @@ _ANY_CALL = inspect.Signature(
 
 
 class Translatable(abc.ABC):
-    """An argument that is recorded as it is given, while the constructor receives its ``_translate()``."""
+    """Base class for an argument that stands for another value, such as a corpus's name for its loaded data.
+
+    A recording class's constructor receives the result of ``_translate()``, which a subclass defines. The record
+    holds the argument as it was given, so that is what is hashed and written.
+    """
 
     @abc.abstractmethod
     def _translate(self) -> Any:
@@ -58,7 +62,9 @@ def _signature_without_first(function: Callable[..., Any]) -> inspect.Signature:
     except ValueError:  # written in C
         return _ANY_CALL
     parameters = list(signature.parameters.values())
-    return signature.replace(parameters=parameters[parameters[0].kind is not Parameter.VAR_POSITIONAL :])
+    if parameters[0].kind is Parameter.VAR_POSITIONAL:  # it takes the instance too
+        return signature
+    return signature.replace(parameters=parameters[1:])
 
 
 def by_name(cls: type, args: tuple[Any, ...], kwargs: dict[str, Any]) -> dict[str, Any]:

@@ -50,7 +50,15 @@ class _GivenChoices(DfsStrategy):
 def with_choices(choices: Mapping[str, Any], build: Any, /, *args: Any, **kwargs: Any) -> Any:
     """Return ``build(*args, **kwargs)``, whose choice points take the given values.
 
-    This is how an object is written whose constructor made choices. ``"#0"`` is the first one without a ``uid``.
+    This is how an object is written whose constructor made choices. A choice without a value, or a value that is not
+    used, gives a `ReplayError`.
+
+    Args:
+        choices: The value for each choice, by its ``uid``. ``"#0"`` is the first choice without one, and ``"opt#1"``
+            the second with the ``uid`` ``"opt"``.
+        build: The class or function to call.
+        args: Its positional arguments.
+        kwargs: Its keyword arguments.
 
     >>> from i6_serialization import Select
     >>> with_choices({"opt": "sgd", "#0": 2}, lambda: (Select(["adam", "sgd"], uid="opt"), Select([1, 2])))

@@ -41,7 +41,10 @@ def serialize_cls(cls: _Class) -> _Class:
     """Make a class and its subclasses record the arguments of each constructor call.
 
     An instance then hashes as its class and these arguments, whatever state it gains, and is written as that call.
-    Applied to another module's class, this returns a subclass and leaves the original as it is.
+    Defaults that the call leaves out are not hashed; `omitted_defaults` lists them.
+
+    Args:
+        cls: The class. For another module's class, a subclass is returned and the original stays as it is.
 
     >>> from i6_serialization import get_init_parameters_or_fail
     >>> @serialize_cls
@@ -54,12 +57,25 @@ def serialize_cls(cls: _Class) -> _Class:
 
 
 def transparent_serialize(cls: _Class) -> _Class:
-    """Make a class translate its `Translatable` arguments, without recording anything."""
+    """Make a class translate its `Translatable` arguments, without recording anything.
+
+    Its instances are hashed and written by their attributes, like those of any plain class.
+
+    Args:
+        cls: The class. For another module's class, a subclass is returned and the original stays as it is.
+    """
     return _decorated(cls, _Mode(records=False), "transparent_serialize")
 
 
 def basic_unit(cls: _Class) -> _Class:
-    """`serialize_cls` for a subclass of ``torch.nn.Module``."""
+    """Make a layer record the arguments of each constructor call, as `serialize_cls` does.
+
+    An instance hashes as its class and these arguments, and is written as that call. Its weights enter neither; if
+    they have changed since the call, writing it gives a `WeightsWarning`.
+
+    Args:
+        cls: A subclass of ``torch.nn.Module``.
+    """
     torch = sys.modules.get("torch")
     if not (torch and isinstance(cls, type) and issubclass(cls, torch.nn.Module)):
         raise ArgumentError(f"@basic_unit is for subclasses of nn.Module, and {cls!r} is none; use @serialize_cls.")
@@ -67,12 +83,27 @@ def basic_unit(cls: _Class) -> _Class:
 
 
 def model_wrapper(cls: _Class) -> _Class:
-    """`serialize_cls` for a whole model: the unnamed choices in its constructor are numbered from zero."""
+    """Make a whole model record the arguments of each constructor call, as `serialize_cls` does.
+
+    The choices without a ``uid`` in its constructor are numbered from zero, however many came before the call. An
+    instance hashes as its class, its arguments and the values that were chosen.
+
+    Args:
+        cls: The model's class.
+    """
     return _decorated(cls, _Mode(records=True, numbers_from_zero=True), "model_wrapper")
 
 
 def serialize(cls: type[T], /, *args: Any, **kwargs: Any) -> T:
     """Return ``cls(*args, **kwargs)`` with a record of this call. The class and its other instances stay as they are.
+
+    Use it for a class that you cannot decorate. The object hashes as its class and these arguments, whatever state it
+    gains, and is written as this call, in Python and in JSON.
+
+    Args:
+        cls: The class to call.
+        args: Its positional arguments. They are recorded by name, so they hash like the same keywords.
+        kwargs: Its keyword arguments.
 
     >>> from textwrap import TextWrapper
     >>> from i6_serialization import json_dumps

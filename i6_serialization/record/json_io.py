@@ -24,6 +24,14 @@ _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 def json_dumps(obj: Any, *, indent: int | str | None = None, sort_keys: bool = False) -> str:
     """Return ``obj`` as JSON that loads to a value with the same hash.
 
+    A recorded object is written as its class and arguments. An object that has neither a record nor a JSON form of its
+    own gives a `NoRecordError`.
+
+    Args:
+        obj: The value to write.
+        indent: As for ``json.dumps``. The default gives one line.
+        sort_keys: Sort the keys of dicts and the arguments of calls.
+
     >>> import math
     >>> json_dumps({"activation": math.tanh, "kernel": (3, 3)})
     '{"activation": {"__typename__": "math.tanh"}, "kernel": {"__tuple__": [3, 3]}}'
@@ -43,7 +51,14 @@ def json_dumps(obj: Any, *, indent: int | str | None = None, sort_keys: bool = F
 def json_dump(
     obj: Any, fp: str | os.PathLike[str] | IO[Any], *, indent: int | str | None = None, sort_keys: bool = False
 ) -> None:
-    """Write `json_dumps` to an open file, or replace a named one atomically. After an error, nothing is written."""
+    """Write `json_dumps` to an open file, or replace a named one atomically. After an error, nothing is written.
+
+    Args:
+        obj: The value to write.
+        fp: The name of a file, or a file that is open for text or bytes.
+        indent: As for ``json.dumps``. The default gives one line.
+        sort_keys: Sort the keys of dicts and the arguments of calls.
+    """
     text = json_dumps(obj, indent=indent, sort_keys=sort_keys) + "\n"
     if isinstance(fp, (str, os.PathLike)):
         write_text(fp, text)
@@ -57,11 +72,13 @@ def json_loads(string: str | bytes, *, allow: str | Iterable[str] = ()) -> Any:
 
     The text may name recorded classes that are already imported. For any other name, nothing is imported or called.
 
+    Args:
+        string: The JSON text. Bytes are read as UTF-8.
+        allow: Packages, modules or single names that the text may use as well, or ``"*"`` for all. The text can call
+            any class that these define with any arguments, so allow only what you trust it with.
+
     >>> json_loads('{"__typename__": "math.tanh"}', allow=["math"])
     <built-in function tanh>
-
-    :param allow: packages, modules or single names that the text may use as well, or ``"*"`` for all. The text can
-        call any class that these define with any arguments, so allow only what you trust it with.
     """
     resolver = Resolver(allow)
     if not isinstance(string, (str, bytes, bytearray)):
@@ -78,7 +95,13 @@ def json_loads(string: str | bytes, *, allow: str | Iterable[str] = ()) -> Any:
 
 
 def json_load(fp: str | os.PathLike[str] | IO[Any], *, allow: str | Iterable[str] = ()) -> Any:
-    """Return `json_loads` of a file in UTF-8, which is given by its name or open."""
+    """Return the value that a JSON file stands for, as `json_loads` does. Errors name the file.
+
+    Args:
+        fp: The name of a file in UTF-8, or an open file.
+        allow: Packages, modules or single names that the file may use beside recorded classes, or ``"*"`` for all.
+            It can call any class that these define with any arguments, so allow only what you trust it with.
+    """
     if isinstance(fp, (str, os.PathLike)):
         with open(fp, "rb") as file:
             return json_load(file, allow=allow)

@@ -51,12 +51,12 @@ class Record(HashedAs):
             self.choices = self._taken(CHOICES, choices)
 
     def _taken(self, name: str, value: Any) -> Any:
-        snapshot = ArgumentCopier(for_record=True)
-        taken = snapshot.take(value)
-        self._inputs += snapshot.inputs
-        if snapshot.uncopyable:
-            self._uncopyable[name] = snapshot.uncopyable
-        if snapshot.needs_box:
+        copier = ArgumentCopier(for_record=True)
+        taken = copier.take(value)
+        self._inputs += copier.inputs
+        if copier.uncopyable:
+            self._uncopyable[name] = copier.uncopyable
+        if copier.needs_box:
             self._boxed.add(name)
         return taken
 
@@ -114,8 +114,10 @@ class Record(HashedAs):
         twin = memo[id(self)] = object.__new__(Record)
         for values in self._uncopyable.values():
             memo.update({id(value): value for value in values if id(value) not in memo})
-        state = vars(self)
-        vars(twin).update(copy.deepcopy(Box(state), memo).value if self._boxed else copy.deepcopy(state, memo))
+        if self._boxed:
+            vars(twin).update(copy.deepcopy(Box(vars(self)), memo).value)
+        else:
+            vars(twin).update(copy.deepcopy(vars(self), memo))
         return twin
 
     def __getstate__(self) -> dict[str, Any]:
@@ -167,7 +169,9 @@ def no_record_message(obj: Any) -> str:
 def get_init_parameters_or_fail(obj: Any, silently: bool = False) -> dict[str, Any] | None:
     """Return a copy of the arguments that ``obj`` was built with, by name and without defaults.
 
-    An object with no record is an error, or with ``silently`` gives ``None``.
+    Args:
+        obj: An instance of a class with `serialize_cls`, or a result of `serialize`.
+        silently: Return ``None`` for an object without a record, instead of raising a `NoRecordError`.
     """
     record = record_of(obj)
     if record is None:
@@ -182,6 +186,9 @@ def omitted_defaults(obj: Any) -> dict[str, Any]:
     """Return, by name, the present defaults of the arguments that the record of ``obj`` leaves out.
 
     They are not in its hash, so editing one changes the experiment and keeps its id.
+
+    Args:
+        obj: An object with a record. Any other gives a `NoRecordError`.
 
     >>> from i6_serialization import serialize
     >>> from textwrap import TextWrapper

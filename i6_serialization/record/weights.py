@@ -21,19 +21,22 @@ class Weights:
     def _current(self) -> dict[str, Any]:
         found = {name: parameter for name, parameter in self._parameters.items() if parameter is not None}
         for prefix, child in self._children.items():
-            found.update(() if child is None else child.named_parameters(prefix))
+            if child is not None:
+                found.update(child.named_parameters(prefix))
         return found
 
     def changed(self) -> list[str]:
         """Return the names of the parameters that were changed, frozen, added or removed."""
         current = self._current()
         names = [name for name in self._initial if name not in current]
-        for name, parameter in current.items():
-            initial = self._initial.get(name, "added")
-            # A lazy parameter had no values to compare with; a gradient shows that it was trained since.
-            if parameter.grad is not None if initial is None else _fingerprint(parameter) != initial:
-                names.append(name)
-        return names
+        return names + [name for name, parameter in current.items() if self._is_changed(name, parameter)]
+
+    def _is_changed(self, name: str, parameter: Any) -> bool:
+        if name not in self._initial:
+            return True
+        if self._initial[name] is None:  # a lazy parameter had no values; a gradient shows that it was trained since
+            return parameter.grad is not None
+        return _fingerprint(parameter) != self._initial[name]
 
     def warn_if_changed(self, class_name: str) -> None:
         """Warn that what is being written lacks the present weights, if they are not the constructor's."""

@@ -145,12 +145,12 @@ def _has_members(cls: type, site: Site) -> bool:
     annotated = own_annotations(cls)
     bases = [base for base in getattr(cls, "__orig_bases__", ()) if isinstance(base, type)]
     inherited = {name for base in bases for name in own_annotations(base)}
-    return (
-        fields <= set(annotated) <= {*map(scope.mangle, scope.bindings), *inherited}
-        or (
-            isinstance(cls, type) and issubclass(cls, dict) and fields <= set(annotated)
-        )  # a TypedDict merges its bases
-    ) and (type(cls) is not type or all(hasattr(cls, scope.mangle(name)) for name in methods))
+    if not fields <= set(annotated):
+        return False
+    merges_its_bases = issubclass(cls, dict)  # as a TypedDict does
+    if not merges_its_bases and not set(annotated) <= {*map(scope.mangle, scope.bindings), *inherited}:
+        return False
+    return type(cls) is not type or all(hasattr(cls, scope.mangle(name)) for name in methods)
 
 
 def _has_constants(cls: type, site: Site) -> bool:

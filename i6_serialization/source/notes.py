@@ -55,8 +55,7 @@ def restore_source(func: T, memo: Any) -> T:
             continue
         filename, text, line, postpones_annotations, names = entry
         # cloudpickle may have replaced the file name in the code.
-        members = vars(link).values() if isinstance(link, type) else ()
-        for func_copy in [f for member in members for f in functions_behind(member)] if members else [link]:
+        for func_copy in _functions_of(link):
             texts = remembered_texts.setdefault(func_copy.__code__.co_filename, {})
             texts.pop(text, None)
             texts[text] = None  # last, so that it is tried first
@@ -71,6 +70,12 @@ def restore_source(func: T, memo: Any) -> T:
                 if node.lineno == line:
                     restored_classes[link] = Site(filename, file, node, postpones_annotations), names
     return func
+
+
+def _functions_of(definition: Any) -> list[Any]:
+    if not isinstance(definition, type):
+        return [definition]
+    return [function for member in vars(definition).values() for function in functions_behind(member)]
 
 
 def _global_names(site: Site, namespace: dict[str, Any]) -> list[str]:

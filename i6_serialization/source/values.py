@@ -34,6 +34,8 @@ def is_same_data(fresh: Any, actual: Any) -> bool:
             pairs += zip(sorted(left, key=repr), sorted(right, key=repr), strict=True)
         elif isinstance(left, tuple | list):
             pairs += zip(left, right, strict=True)
-        elif repr(left) != repr(right) if isinstance(left, float | complex) else left != right:
+        elif isinstance(left, float | complex):  # `==` is wrong for nan and for -0.0
+            pairs.append((repr(left), repr(right)))
+        elif left != right:
             return False
     return True

@@ -60,8 +60,8 @@ def contents(value: Any) -> Steps:
     """
     cls = type(value)
     if cls is dict:
-        keys = [(".keys()", key) for key in value if type(key) not in ATOMS]
-        return [*((f"[{key!r}]" if type(key) in ATOMS else "[...]", entry) for key, entry in value.items()), *keys]
+        entries = [(_key_step(key), entry) for key, entry in value.items()]
+        return entries + [(".keys()", key) for key in value if type(key) not in ATOMS]
     if cls is list or cls is tuple:
         return [(f"[{index}]", element) for index, element in enumerate(value)]
     if cls is set or cls is frozenset:
@@ -69,14 +69,19 @@ def contents(value: Any) -> Steps:
     if isinstance(value, types.FunctionType) or issubclass(cls, type):
         return _needs(value)
     found: Steps = []
-    with contextlib.suppress(Exception):  # hashing it will say so, and name the place
-        found += _steps(registered_state(value)) if is_registered(cls) else ()
+    if is_registered(cls):
+        with contextlib.suppress(Exception):  # hashing it will say so, and name the place
+            found += _steps(registered_state(value))
     if cls in ATOMS or isinstance(value, _CLOSED) or is_exported_method(value):
         return found
     with contextlib.suppress(Exception):  # and so will writing it
         rule = kind_of(cls).contents
         found += rule(value) if rule else _steps(built_in_state(value))
     return found
+
+
+def _key_step(key: Any) -> str:
+    return f"[{key!r}]" if type(key) in ATOMS else "[...]"
 
 
 def _steps(state: Any) -> Steps:
@@ -98,9 +103,11 @@ def _needs(definition: Any) -> Steps:
 def objects_within(root: Any, *, with_keys: bool = True, by_attributes: bool = False) -> Iterator[Any]:
     """Yield, once each, what ``root`` holds at any depth, other than scalars and plain containers.
 
-    :param with_keys: Also look into the key of a `HashAs`, which no job reads. Without, this is the search for
-        a job's inputs, which also follows what a class that is written by its source refers to.
-    :param by_attributes: Follow only what Sisyphus would. A hash rests on this search, so it must never find more.
+    Args:
+        root: Any value.
+        with_keys: Also look into the key of a `HashAs`, which no job reads. Without, this is the search for a job's
+            inputs, which also follows what a class that is written by its source refers to.
+        by_attributes: Follow only what Sisyphus would. A hash rests on this search, so it must never find more.
     """
     pending, seen, depth = [root], {}, 0
     while pending:
@@ -160,10 +167,13 @@ def _holding(cls: type) -> str:
     if is_machinery or issubclass(cls, (*_CLOSED, types.FunctionType)) or kind_of(cls).contents is no_contents:
         return _ATTRIBUTES
     is_special = issubclass(cls, collections.deque) or hasattr(cls, "__self__") or hasattr(cls, "__array__")
-    return _MORE if is_special or kind_of(cls).state or not pickles_as_its_dict(cls) else _ITS_DICT
+    if is_special or kind_of(cls).state or not pickles_as_its_dict(cls):
+        return _MORE
+    return _ITS_DICT
 
 
 def _attributes(obj: Any) -> list[Any]:
+    """Return what Sisyphus's search for inputs would look into, also where that search fails."""
     if is_path(obj) or isinstance(obj, _CLOSED) or is_exported_method(obj):
         return []
     if isinstance(obj, types.FunctionType):

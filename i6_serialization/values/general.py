@@ -51,7 +51,7 @@ def pickled_state(obj: Any) -> Any:
     except Exception as error:
         raise UnstableHashError(
             f"an object of type {type(obj).__qualname__} has no state to hash ({error}). "
-            f"Say what counts in it with register_state({type(obj).__name__}, function), "
+            "Say what counts in it, or in the object that holds it, with register_state(cls, function), "
             "or wrap it in Unhashed(value) or HashAs(value, key)."
         ) from error
     if isinstance(reduction, str):

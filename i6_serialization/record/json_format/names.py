@@ -38,9 +38,10 @@ def name_of(obj: Any) -> str | None:
     if _is_torch_dtype(obj):
         return str(obj)
     if isinstance(obj, type):
+        if original_of(obj) is not obj:
+            return name_of(original_of(obj))
         if recorded_classes.get((obj.__module__, obj.__qualname__)) is obj:
-            return name_of(original_of(obj)) if original_of(obj) is not obj else f"{obj.__module__}.{obj.__qualname__}"
-        obj = original_of(obj)
+            return f"{obj.__module__}.{obj.__qualname__}"
     if not callable(obj):
         return None
     if _is_class_method(obj):
