@@ -10,7 +10,6 @@ from i6_serialization.delayed.job_argument import JobArgument
 from i6_serialization.errors import LimitError, UnstableHashError
 from i6_serialization.hashing.hashed_as import HashedAs
 from i6_serialization.objects.pieces import Destination, Piece, destination_of_get, ended, texts_of
-from i6_serialization.values.contents import is_path
 
 T = TypeVar("T")
 
@@ -24,6 +23,8 @@ class _Repr(reprlib.Repr):
         self.maxlist = self.maxtuple = self.maxdict = self.maxset = 20
 
     def repr_instance(self, x: Any, level: int) -> str:
+        from i6_serialization.values.contents import is_path  # slow to import
+
         if is_path(x):
             return f"{type(x).__name__}({x.rel_path()!r})"
         if isinstance(x, DelayedBase) and not _has_own_repr(x):

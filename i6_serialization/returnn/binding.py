@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import sys
 from typing import TYPE_CHECKING, Any
 
 from i6_serialization.delayed.binding import HAS_SISYPHUS
@@ -25,12 +24,13 @@ if TYPE_CHECKING or not (HAS_SISYPHUS and has_module("i6_core.returnn.config")):
             return str(try_get(self.code))
 
 else:
-    from i6_core.returnn.config import CodeWrapper
-    from i6_core.returnn.config import ReturnnConfig as ConfigBase
+    import i6_core.returnn.config as _upstream
+
+    CodeWrapper, ConfigBase = _upstream.CodeWrapper, _upstream.ReturnnConfig
 
     if not hasattr(ConfigBase, "update"):  # it has no version number, and earlier configs hashed in other ways
         raise SerializationError(
-            f"the i6_core of {sys.modules[ConfigBase.__module__].__file__} is too old, as its ReturnnConfig has no "
+            f"the i6_core of {_upstream.__file__} is too old, as its ReturnnConfig has no "
             "update(). The oldest supported i6_core is commit dbb856e of 9 May 2022. "
             "Update it, or set I6_SERIALIZATION_STANDALONE=1 to work without its jobs."
         )

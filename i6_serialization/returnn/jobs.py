@@ -15,7 +15,6 @@ from i6_serialization.delayed.resolve import get_for_writing, with_leaves_replac
 from i6_serialization.delayed.steering import HashAs, Unhashed
 from i6_serialization.errors import SerializationError
 from i6_serialization.hashing.encode import sis_hash_helper
-from i6_serialization.values.contents import objects_within
 from i6_serialization.values.plain import ATOMS
 from i6_serialization.values.sisyphus_state import members
 
@@ -94,6 +93,7 @@ def _holds_an_object(value: Any) -> bool:
 
 def _are_equal(one: Any, other: Any) -> bool:
     from i6_serialization.hashing.content import key_hash  # slow to import, and most configs hold no object
+    from i6_serialization.values.contents import objects_within
 
     def whole(value: Any) -> list[Any]:
         # An object that steers its own hash may differ in what that leaves out.

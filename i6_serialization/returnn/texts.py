@@ -14,7 +14,6 @@ from i6_serialization.delayed.resolve import as_in_worker
 from i6_serialization.files import replacing, write_text
 from i6_serialization.objects.pieces import Destination, has_pieces, writing_for
 from i6_serialization.returnn.config import ReturnnConfig
-from i6_serialization.values.contents import objects_within
 
 
 def as_config(obj: Any) -> Any:
@@ -30,6 +29,8 @@ def copies_packages(obj: Any) -> bool:
 
 def has_foreign_copier(config: Any) -> bool:
     """Tell whether asking for the text copies packages to ``../output``, as upstream's collections do."""
+    from i6_serialization.values.contents import objects_within  # slow to import
+
     return any(copies_packages(obj) and not has_pieces(obj) for obj in objects_within(config))
 
 
