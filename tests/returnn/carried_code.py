@@ -294,7 +294,20 @@ def with_later_changes():
     return Room().size, count_wrapped(), count_wrapped.__name__, WRAPPED
 
 
-FUNCTIONS += [with_overloads, with_classes_on_a_cycle, with_later_changes]
+Item = t.TypeVar("Item", bound=int, covariant=True)
+Epoch = t.NewType("Epoch", int)
+
+
+class Box(t.Generic[Item]):
+    def __init__(self, item):
+        self.item = item
+
+
+def with_type_variables():
+    return Box[int](Epoch(3)).item, Box.__parameters__ == (Item,), Item, Item.__bound__, Epoch.__supertype__
+
+
+FUNCTIONS += [with_overloads, with_classes_on_a_cycle, with_later_changes, with_type_variables]
 VALUES = {"bare": lambda: 1, "closed": closure(2), "local": local_class(), "method": local_class().__call__}
 
 

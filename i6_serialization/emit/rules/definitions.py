@@ -6,6 +6,7 @@ import collections
 import enum
 import sys
 import types
+import typing
 from typing import Any
 
 from i6_serialization.emit.forms import (
@@ -17,7 +18,7 @@ from i6_serialization.emit.forms import (
     Subscript,
     is_identifier,
 )
-from i6_serialization.emit.workers import factory_call, is_portable
+from i6_serialization.emit.workers import SHARE_NAMES, factory_call, is_portable
 from i6_serialization.errors import SerializationError, SourceError
 from i6_serialization.source.homes import public_path
 from i6_serialization.values.libraries.pydantic import subscripted
@@ -67,6 +68,25 @@ def _made_by_call(maker: Any, name: str, fields: Any, **options: Any) -> Constru
     # Since Python 3.12 the maker would take the module of the calling function, where workers do not find the class.
     body = "return maker(name, fields, module=__name__, **options)"
     return factory_call(f"make_{name}", body, arguments, portable=True)
+
+
+def type_variable_form(obj: Any, context: Context) -> Constructor | None:
+    """Return the call that makes a ``TypeVar``, ``ParamSpec`` or ``NewType`` of a module that must not be imported."""
+    maker: Any = type(obj)
+    if maker not in (typing.TypeVar, typing.ParamSpec, typing.NewType):
+        return None
+    name = obj.__name__
+    if obj.__module__ not in (*context.carried_modules, "__main__") or not is_identifier(name):
+        return None
+    arguments = (obj.__supertype__,) if maker is typing.NewType else getattr(obj, "__constraints__", ())
+    options = {key: getattr(obj, f"__{key}__", None) for key in ("bound", "covariant", "contravariant")}
+    options = {key: value for key, value in options.items() if value and value is not type(None)}
+    if not is_portable(stands_alone=False):
+        return Constructor(maker, name, *arguments, **options)
+    # It pickles by its name in the module where it was made.
+    body = f'{name} = _maker("{name}", *_arguments, **_options)\n{SHARE_NAMES}return {name}'
+    needs = {"_maker": maker, "_arguments": arguments, "_options": options}
+    return factory_call(f"make_{name}", body, needs, portable=True)
 
 
 def _generic_model(origin: type, arguments: tuple[Any, ...]) -> Any:

@@ -15,7 +15,7 @@ from i6_serialization.emit.forms import (
     restore_attributes,
     set_item,
 )
-from i6_serialization.emit.rules.definitions import definition_form
+from i6_serialization.emit.rules.definitions import definition_form, type_variable_form
 from i6_serialization.errors import SerializationError
 from i6_serialization.source.homes import import_path, look_up, public_home
 from i6_serialization.values import generators
@@ -24,6 +24,8 @@ from i6_serialization.values.reduction import Reduction, reduction_of
 
 def instance_form(obj: Any, context: Context) -> Any:
     """Return the form of any object that pickles, or of a function behind a decorator."""
+    if form := type_variable_form(obj, context):
+        return form
     if callable(obj) and (import_path(obj) or "__wrapped__" in getattr(obj, "__dict__", ())):
         return definition_form(obj, context)
     if generators.is_global_generator(obj):
