@@ -81,7 +81,7 @@ def selected_jobs(target: Target, patterns: list[str] | None) -> list[NamedJob]:
     patterns = patterns and [pattern.rstrip("/") for pattern in patterns]  # the shell completes a folder with one
     selected = [each for each in jobs if matches(patterns, _names_of(each))]
     if not selected:
-        raise _nothing_matches(patterns, "job's id, alias or output name")
+        raise nothing_matches(patterns, "job's id, alias or output name")
     return selected
 
 
@@ -93,12 +93,13 @@ def selected_configs(target: Target, options: argparse.Namespace) -> Iterator[tu
             is_any = True
             yield name, config
     if not is_any:
-        raise _nothing_matches(options.only, "config's name")
+        raise nothing_matches(options.only, "config's name")
 
 
 def _names_of(named: NamedJob) -> list[str]:
     return [named.job._sis_path(), named.job._sis_id(), named.short_id, *plain_names(named.names)]
 
 
-def _nothing_matches(patterns: list[str] | None, what: str) -> TargetError:
+def nothing_matches(patterns: list[str] | None, what: str) -> TargetError:
+    """Return the error for patterns that select nothing."""
     return TargetError(f"no {what} matches {' or '.join(map(repr, patterns or ()))}; try a shorter text.")

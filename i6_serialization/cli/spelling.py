@@ -58,5 +58,6 @@ def _refuse_job_folder(place: str) -> None:
     if "." in name and any(os.path.isfile(os.path.join(place, mark)) for mark in ("info", "job.save")):
         raise TargetError(
             f"{place} is the folder of a job, and a target is a recipe. Name the Sisyphus config that makes the job, "
-            f"as in config/x.py; show, write, check and explain then select the job with --only {name}."
+            f"as in config/x.py; write and check then select the job with --only {name}. "
+            "show, explain, diff and table take the folder itself."
         )

@@ -18,19 +18,20 @@ def add_table_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--columns",
         action="extend",
-        type=_names,
+        type=names_in,
         default=[],
         metavar="NAMES",
         help="show these values in place of those that differ: names or their ends, with commas, * and ?",
     )
     parser.add_argument(
-        "--sort", action="extend", type=_names, default=[], metavar="NAMES", help="order the rows by these columns"
+        "--sort", action="extend", type=names_in, default=[], metavar="NAMES", help="order the rows by these columns"
     )
     parser.add_argument("--reverse", action="store_true", help="with --sort, put the largest first")
     parser.add_argument("--digits", type=int, choices=range(16), metavar="N", help="round results to N decimal places")
 
 
-def _names(text: str) -> list[str]:
+def names_in(text: str) -> list[str]:
+    """Split the value of an option at its commas."""
     if names := [name.strip() for name in _NAME.findall(text) if name.strip()]:
         return names
     raise argparse.ArgumentTypeError("name at least one column")

@@ -1,18 +1,29 @@
-"""``write TARGET -o DIR``: one ``DIR/NAME.HASH/returnn.config`` for each config, or for each job that writes one."""
+"""``write TARGET -o DIR``: one file in ``DIR/NAME.HASH/`` for each config, or for each job that writes one."""
 
 from __future__ import annotations
 
 import argparse
 import os
+from typing import Any
 
 from i6_serialization.cli.bytecode import is_in_work_folder
 from i6_serialization.cli.graphs import load_targets
+from i6_serialization.cli.plain_configs import FILE_NAME, is_assigned
 from i6_serialization.cli.selection import add_job_arguments, has_jobs, plain_names, selected_configs
-from i6_serialization.cli.targets import Target, about, add_target_arguments, hashed_configs, is_rasr_config
+from i6_serialization.cli.targets import (
+    Target,
+    about,
+    add_target_arguments,
+    config_text,
+    hashed_configs,
+    is_rasr_config,
+)
 from i6_serialization.cli.terminal import printable
 from i6_serialization.errors import TargetError
 from i6_serialization.files import write_text
 from i6_serialization.sweep.generator import Generator
+
+_RETURNN_FILE = "returnn.config"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -41,15 +52,22 @@ def _write_configs(target: Target, options: argparse.Namespace, start: str) -> N
             continue
         if os.path.isabs(name) or os.pardir in name.split(os.sep):
             raise TargetError(f"the name {name!r} would lead out of {options.output}; change it.")
-        file_name = "rasr.config" if is_rasr_config(config) else "returnn.config"
+        file_name = _file_name(config)
         file = os.path.join(options.output, f"{name}.{digest}", file_name)
         with about(name):
-            if is_rasr_config(config):
-                os.makedirs(os.path.dirname(os.path.join(start, file)), exist_ok=True)
-                write_text(os.path.join(start, file), f"{config!r}\n")
-            else:
+            if file_name == _RETURNN_FILE:
                 write_config(config, os.path.join(start, file))
+            else:
+                text = config_text(config)
+                os.makedirs(os.path.dirname(os.path.join(start, file)), exist_ok=True)
+                write_text(os.path.join(start, file), text)
         print(name, digest, file)
+
+
+def _file_name(config: Any) -> str:
+    if is_rasr_config(config):
+        return "rasr.config"
+    return FILE_NAME if is_assigned(config) else _RETURNN_FILE
 
 
 def _write_jobs(target: Target, options: argparse.Namespace, start: str) -> None:

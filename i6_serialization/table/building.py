@@ -85,7 +85,18 @@ def _differing(names: list[str], rows: list[Row]) -> list[str]:
         first = rows[0].values.get(name, _ABSENT)
         return not all(is_same(first, row.values.get(name, _ABSENT)) for row in rows)
 
-    return list(filter(differs, names))
+    differing = list(filter(differs, names))
+    return [name for name in differing if not _is_implied(name, differing, rows)]
+
+
+def _is_implied(name: str, columns: list[str], rows: list[Row]) -> bool:
+    """Tell whether a column only names the class of an object, which its fields show to be there or not."""
+    cells = (row.values[name] for row in rows if name in row.values)
+    first = next(cells)
+    if not isinstance(first, DottedName) or not all(cell == first for cell in cells):
+        return False
+    fields = [column for column in columns if column.startswith(f"{name}.")]
+    return any(all((field in row.values) == (name in row.values) for row in rows) for field in fields)
 
 
 def _picked(patterns: Sequence[str], names: list[str], fixed: list[str]) -> list[str]:
@@ -130,15 +141,15 @@ def _column_to_sort(name: str, table: Table, rows: list[Row], values: list[str])
 def _sorted(order: list[int], cells: list[Cell], *, is_descending: bool) -> list[int]:
     empty = {index for index in order if cells[index] is None or cells[index] != cells[index]}
     filled = [index for index in order if index not in empty]
-    filled.sort(key=lambda index: _sort_key(cells[index]), reverse=is_descending)
+    filled.sort(key=lambda index: sort_key(cells[index]), reverse=is_descending)
     return filled + [index for index in order if index in empty]
 
 
-def _sort_key(cell: Cell) -> tuple[int, Any]:
+def sort_key(cell: Cell) -> tuple[int, Any]:
     """Numbers come before text, in which ``run2`` comes before ``run10``."""
     if isinstance(cell, int | float):
         return 0, cell
     if isinstance(cell, list):
-        return 2, [_sort_key(element) for element in cell]
+        return 2, [sort_key(element) for element in cell]
     parts = _DIGITS.split(str(cell))
     return 1, [int(part) if index % 2 else part for index, part in enumerate(parts)]

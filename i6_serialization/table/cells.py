@@ -10,7 +10,7 @@ import os
 import types
 from collections.abc import Callable
 from contextvars import ContextVar
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, cast
 
 from i6_serialization.hashing.encode import Encoder, short_hash, shorten
 from i6_serialization.source.homes import import_path
@@ -23,6 +23,7 @@ Cell: TypeAlias = "bool | int | float | str | list[Cell] | None"
 
 MAX_TEXT = 1000
 MAX_ELEMENTS = 32
+_MAX_NESTED_ELEMENTS = 64
 _MAX_LIST_DEPTH = 3
 _MAX_INT_BITS = 1024
 
@@ -66,8 +67,8 @@ current_digest: ContextVar[Callable[[Any], str] | None] = ContextVar("current_di
 def cell_of(value: Any, depth: int = 0) -> Cell:
     """Return the one cell that stands for ``value``, or raise `NoCell`."""
     cls: type = type(value)
-    if value is None or cls is bool or cls is float:
-        return value
+    if value is None or cls is bool or cls is float or cls is DottedName:
+        return cast(Cell, value)
     if cls is int:
         return value if value.bit_length() <= _MAX_INT_BITS else f"<int #{short_hash(hex(value))[:8]}>"
     if cls is str:
@@ -90,10 +91,20 @@ def cell_of(value: Any, depth: int = 0) -> Cell:
 def _list_cell(elements: Any, depth: int) -> Cell:
     if len(elements) > MAX_ELEMENTS or depth >= _MAX_LIST_DEPTH:
         raise NoCell
-    cells = [cell_of(element, depth + 1) for element in elements]
+    cells, size = [], 0
+    for element in elements:
+        cells.append(cell_of(element, depth + 1))
+        size += size_of(cells[-1])
+        if size > _MAX_NESTED_ELEMENTS:
+            raise NoCell
     if isinstance(elements, set | frozenset):
         cells.sort(key=repr)
     return cells
+
+
+def size_of(cell: Cell) -> int:
+    """Return how many values a cell holds."""
+    return max(1, sum(map(size_of, cell))) if isinstance(cell, list) else 1
 
 
 def _path_text(path: Any) -> str:
@@ -145,9 +156,9 @@ def _array_cell(array: Any, depth: int) -> Cell:
 
 def summary(value: Any, title: str = "") -> str:
     """Return a text such as ``<list of 5000 #Ab3dEf6h>``, whose digest tells values apart as `Assign` does."""
+    if not title and isinstance(value, str | bytes | list | tuple | set | frozenset | dict):
+        title = f"{type(value).__name__} of {len(value)}"
     title = title or type(value).__name__
-    if isinstance(value, str | bytes | list | tuple | set | frozenset | dict):
-        title += f" of {len(value)}"
     try:
         return f"<{title} #{(current_digest.get() or Digests().of)(value)}>"
     except Exception:  # an unhashed value may be anything

@@ -7,7 +7,17 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from i6_serialization.hashing.protocol import NotHashed
-from i6_serialization.table.cells import MAX_TEXT, Cell, Digests, DottedName, NoCell, cell_of, current_digest, summary
+from i6_serialization.table.cells import (
+    MAX_TEXT,
+    Cell,
+    Digests,
+    DottedName,
+    NoCell,
+    cell_of,
+    current_digest,
+    size_of,
+    summary,
+)
 from i6_serialization.table.names import key_step
 from i6_serialization.table.returnn_parts import Level, returnn_level
 from i6_serialization.values.added import with_added_attributes
@@ -90,11 +100,13 @@ def _flattened(value: Any, name: str, with_classes: bool, with_unhashed: bool, m
             put(path, "<cycle>")
             continue
         title, steps, is_class = _level_of(value)
-        if steps and (len(steps) > min(MAX_ENTRIES, max_values) or len(enclosing) >= MAX_DEPTH):
+        is_too_large = len(steps) > min(MAX_ENTRIES, max_values) or len(enclosing) >= MAX_DEPTH
+        if is_too_large and (steps or type(title) is list):
             put(path, summary(value))
             continue
         if not steps or (title is not None and (with_classes or not is_class)):
             put(path, title)
+            max_values -= size_of(title) - 1
         if not with_unhashed and (left_out := steered_fields(type(value), "unhashed_fields")):
             steps = [(step, part) for step, part in steps if step[1:] not in left_out]
         if steps:

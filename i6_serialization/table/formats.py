@@ -154,16 +154,17 @@ def _as_latex(table: Table) -> str:
     return "".join(f"{line}\n" for line in lines)
 
 
-def _json_value(cell: Cell) -> Cell:
+def json_value(cell: Cell) -> Cell:
+    """Return a cell for strict JSON, which has no NaN or infinity: those become strings."""
     if isinstance(cell, list):
-        return [_json_value(element) for element in cell]
-    if isinstance(cell, float) and not math.isfinite(cell):  # JSON has no such numbers
+        return [json_value(element) for element in cell]
+    if isinstance(cell, float) and not math.isfinite(cell):
         return repr(cell)
     return cell
 
 
 def _as_json(table: Table) -> str:
-    rows = [json.dumps({heading: _json_value(row.get(heading)) for heading in table.headings}) for row in table.rows]
+    rows = [json.dumps({heading: json_value(row.get(heading)) for heading in table.headings}) for row in table.rows]
     return "[\n  " + ",\n  ".join(rows) + "\n]\n" if rows else "[]\n"
 
 

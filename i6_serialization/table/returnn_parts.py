@@ -31,7 +31,9 @@ def returnn_level(value: Any) -> Level | None:
     if "python_epilog_hash" in attributes:
         return Level(None, list(_config_steps(attributes)))
     if "RasrConfig" in classes:
-        return Level(attributes.get("_value"), _entries(attributes["_dict"]))
+        texts = [(f".{name}", text) for name in ("prolog", "epilog") if (text := attributes.get(f"_{name}"))]
+        own = [] if attributes.get("_value") is None else [("", attributes["_value"])]
+        return Level(None, [*own, *_entries(attributes["_RasrConfig__dict"]), *texts])
     if "CodeWrapper" in classes:
         return Level(None, [("", attributes["code"])])
     if "DelayedBase" not in classes:

@@ -19,7 +19,6 @@ RECIPE = """
         return many
     def needs(argument): ...
     number = 3
-    mixed = {"a": config, "b": 1}
     empty = {}
     outside = {"../up": config}
     escape = {"\\x1b[2J": config}
@@ -74,7 +73,6 @@ def test_a_collection_becomes_a_file_that_returnn_reads(command):
         ("exp.py:confg", "did you mean config?"),
         ("exp.py:number", "of type int"),
         ("exp.py:needs", "without arguments"),
-        ("exp.py:mixed", "mixed['b'] is of type int"),
         ("exp.py:empty", "holds no config"),
         ("exp.py:outside", "would lead out of"),
         ("exp.py:escape", "unprintable"),

@@ -1,0 +1,117 @@
+"""Which outputs ``--result wer`` means, and which of them share a column.
+
+The outputs ``ctc/small/dev/wer`` and ``ctc/large/dev/wer`` belong in one column ``dev/wer``. So a heading is an
+output's name without the parts that name the experiment.
+"""
+
+from __future__ import annotations
+
+import fnmatch
+import re
+from collections import Counter
+from collections.abc import Collection, Iterable, Sequence
+from typing import NamedTuple
+
+_WORDS = re.compile(r"[^\W_]+(?:\.\d+)?")
+
+Parts = tuple[str, ...]
+
+
+class Outputs(NamedTuple):
+    """The names of the outputs that follow from one row's job."""
+
+    alias: str
+    other_aliases: Sequence[str]  # of the same job
+    names: Sequence[str]
+
+
+def matching_results(pattern: str, names: Collection[str]) -> list[str]:
+    """Return the names that end in ``pattern``, which may have wildcards, or else those that have it as a word.
+
+    >>> matching_results("wer", ["a/wer", "a/power", "a/wer.txt"]), matching_results("wer", ["a/power", "a/dev_wer"])
+    (['a/wer'], ['a/dev_wer'])
+    """
+    fits = re.compile(f"{fnmatch.translate(pattern)}|{fnmatch.translate('*/' + pattern)}").match
+    if found := [name for name in names if f"/{name}".endswith(f"/{pattern}") or fits(name)]:
+        return found
+    return [name for name in names if _has_words(name.rpartition("/")[2], pattern)]
+
+
+def _has_words(text: str, words: str) -> bool:
+    return re.search(rf"(?<![^\W_]){re.escape(words)}(?![^\W_]|\.\d)", text) is not None
+
+
+def headings_of(rows: Sequence[Outputs], pattern: str) -> list[dict[str, str]]:
+    """Return for each row the heading of each of its outputs. Those that belong to another alias of its job get none.
+
+    >>> rows = [Outputs(f"ctc/{size}/train", [], [f"ctc/{size}/dev/wer"]) for size in ("small", "large")]
+    >>> headings_of(rows, "wer")
+    [{'ctc/small/dev/wer': 'wer'}, {'ctc/large/dev/wer': 'wer'}]
+    """
+    shared = _common(_alias_words(row.alias) for row in rows) if len(rows) > 1 else set()
+    parts = [{name: _parts(name, pattern) for name in _own_names(row)} for row in rows]
+    varying = {part for own in parts for part in _varying(own.values())}
+    kept = [_telling(own, row.alias, shared, varying) for row, own in zip(rows, parts, strict=True)]
+    everywhere = _common(steps[:-1] for own in kept for steps in own.values())
+    return [_joined(own, everywhere) for own in kept]
+
+
+def _parts(name: str, pattern: str) -> Parts:
+    """Split a name at its slashes. In ``small_dev_wer``, what comes before the pattern is split into words too."""
+    if f"/{name}".endswith(f"/{pattern}"):
+        return (*name.removesuffix(pattern).split("/")[:-1], pattern)
+    *folders, last = name.split("/")
+    before, found, after = last.rpartition(pattern)
+    if not (found and before) or before[-1].isalnum():
+        return (*folders, last)
+    return (*folders, *_WORDS.findall(before), found + after)
+
+
+def _alias_words(alias: str) -> set[str]:
+    return set(_WORDS.findall(alias))
+
+
+def _own_names(row: Outputs) -> list[str]:
+    def likeness(alias: str, name: str) -> tuple[int, int]:
+        return len(set(alias.split("/")) & set(name.split("/"))), len(_alias_words(alias) & _alias_words(name))
+
+    return [n for n in row.names if all(likeness(row.alias, n) >= likeness(other, n) for other in row.other_aliases)]
+
+
+def _common(groups: Iterable[Iterable[str]]) -> set[str]:
+    sets = list(map(set, groups))
+    return set.intersection(*sets) if sets else set()
+
+
+def _varying(names: Collection[Parts]) -> set[str]:
+    return {part for steps in names for part in steps} - _common(names)
+
+
+def _telling(names: dict[str, Parts], alias: str, shared: set[str], varying: set[str]) -> dict[str, Parts]:
+    """Return, for each output of a row, the parts that tell what the result is, rather than whose."""
+    words = _alias_words(alias)
+    constant = _common(steps[:-1] for steps in names.values())
+    of_experiment = {*alias.split("/"), *(part for part in constant if _names_experiment(part, words, shared))}
+    telling = {}
+    for name, (*folders, last) in names.items():
+        kept = [part for part in folders if part not in of_experiment]
+        if not any(_alias_words(part) - shared for part in folders if part in of_experiment):
+            # The name owes nothing to the alias, so only a row with several results shows which parts matter.
+            kept = [part for part in kept if part in varying]
+        telling[name] = (*kept, last)
+    return telling
+
+
+def _names_experiment(part: str, alias: set[str], shared: set[str]) -> bool:
+    """Tell whether ``part`` is made of the alias's words, or has all that set it apart, as ``recog_small`` has."""
+    words, distinctive = _alias_words(part), alias - shared
+    return words <= alias or (bool(distinctive) and distinctive <= words)
+
+
+def _joined(own: dict[str, Parts], everywhere: set[str]) -> dict[str, str]:
+    headings = {
+        name: "/".join([*(part for part in steps[:-1] if part not in everywhere), steps[-1]])
+        for name, steps in own.items()
+    }
+    uses = Counter(headings.values())
+    return {name: heading if uses[heading] == 1 else name for name, heading in headings.items()}
