@@ -4,5 +4,17 @@ from i6_serialization.table.building import Row, Table, build_table
 from i6_serialization.table.cells import Cell, cell_text, is_same
 from i6_serialization.table.flattening import flatten
 from i6_serialization.table.formats import FORMATS, render
+from i6_serialization.table.result_files import final_scores
 
-__all__ = ["FORMATS", "Cell", "Row", "Table", "build_table", "cell_text", "flatten", "is_same", "render"]
+__all__ = [
+    "FORMATS",
+    "Cell",
+    "Row",
+    "Table",
+    "build_table",
+    "cell_text",
+    "final_scores",
+    "flatten",
+    "is_same",
+    "render",
+]
