@@ -24,9 +24,11 @@ from i6_serialization.cache.settings import defaults
 from i6_serialization.cache.side_effects import note_call
 from i6_serialization.cache.store import PickleFileCache
 from i6_serialization.errors import SerializationError
+from i6_serialization.hashing.content.indirect import PATCHED
 from i6_serialization.run.call_pickle import CallPickler
 from i6_serialization.run.errors import JobFailedError, RemoteTraceback
 from i6_serialization.run.packing import prepare_key
+from i6_serialization.run.registrations import pack_registrations, registering
 from i6_serialization.run.resources import Resources
 from i6_serialization.run.script import Script
 from i6_serialization.source.parsed import remembered_texts
@@ -61,6 +63,7 @@ class Task(NamedTuple):
     sources: tuple[tuple[str, str], ...] = ()  # the names and texts of the files whose functions are sent by value
     script: Script | None = None
     own_packages: tuple[str, ...] = ()
+    registrations: tuple[bytes, ...] = ()  # of register_state
 
 
 class Outcome(NamedTuple):
@@ -106,6 +109,7 @@ def pack_call(name: str, fn: Callable[..., Any], args: Sequence[Any], kwargs: Ma
         "imported": {part: digest for part, digest in parts if pickler.by_value.isdisjoint(part.split())},
         "sources": tuple(pickler.sources),
         "own_packages": own_packages(),
+        "registrations": pack_registrations(),
         "script": Script.running(),
     }
 
@@ -118,7 +122,10 @@ def _code_behind(fn: Callable[..., Any], args: Sequence[Any], kwargs: Mapping[st
 def _changed_parts(task: Task, *call: Any) -> tuple[str, ...]:
     """Name what this process has imported in another state than the one that the key was made from."""
     here = _code_behind(*call) if task.imported else {}
-    return tuple(sorted(part for part, digest in task.imported.items() if here.get(part, digest) != digest))
+    changed = {part for part, digest in task.imported.items() if here.get(part, digest) != digest}
+    # A worker does not run the script, and so lacks what that has put into a library.
+    changed.update(part for part in task.imported if part.endswith(PATCHED) and part not in here)
+    return tuple(sorted(changed))
 
 
 def _key_here(task: Task, context: FuncCallContext, identifier: FuncCallIdentifierBase) -> Any:
@@ -141,7 +148,8 @@ def _unpack_call(task: Task) -> tuple[Callable[..., Any], Any, Any]:
     os.chdir(task.cwd)
     for filename, text in task.sources:
         remembered_texts.setdefault(filename, {})[text] = None
-    fn, args, kwargs, named = pickle.loads(task.call)
+    with registering(task.registrations):
+        fn, args, kwargs, named = pickle.loads(task.call)
     for copy, qualname in named:
         copy.__qualname__, copies[id(copy)] = qualname, copy
     if task.script:

@@ -21,6 +21,14 @@ from i6_serialization.source.scopes import Scope, attribute_chain, bound_name, p
 _IGNORED_FIELDS = frozenset({"annotation", "is_lazy", "kind", "returns", "simple", "type_comment", "type_params"})
 _SEES_LOCAL_NAMES = frozenset({"dir", "eval", "exec", "locals", "vars"})
 _ADDING_METHODS = frozenset({"add", "append", "extend", "update"})
+# What reads the notes that Python keeps on a definition, and that count only for such a reader.
+_NOTE_READERS = {
+    "__annotations__": {".__annotations__", ".get_annotations", ".get_type_hints", "get_annotations", "get_type_hints"},
+    "__doc__": {".__doc__", ".getdoc", "getdoc"},
+    "__match_args__": {".__match_args__"},
+    "__required_keys__": {".__required_keys__", ".__optional_keys__"},
+    "__slots__": {".__slots__"},
+}
 
 
 class Reference(NamedTuple):
@@ -38,6 +46,8 @@ class Fingerprint:
     digest: str
     references: tuple[Reference, ...]
     only_written: frozenset[str] = frozenset()  # variables and attributes that it adds to but never reads
+    notes_read: tuple[str, ...] = ()  # such as "__doc__", if it asks for a docstring
+    strings: tuple[str, ...] = ()  # its string literals
 
     @functools.cached_property
     def looks_up_globals(self) -> bool:
@@ -77,6 +87,7 @@ class _Encoder:
         self.uses: list[tuple[Scope, str, tuple[str, ...]]] = []
         self.read: set[str] = set()
         self.written: set[str] = set()
+        self.strings: list[str] = []
         self.write_only_nodes: set[ast.AST] = set()
         self.chains: dict[ast.AST, tuple[str, ...]] = {}
         self.called_by_position: set[ast.AST] = set()
@@ -111,7 +122,14 @@ class _Encoder:
             for module in self.imports.get((owner, name), ()):
                 self.references[module._replace(attributes=module.attributes + attributes)] = None
         digest = sha256(" ".join(tokens).encode()).hexdigest()
-        return Fingerprint(digest, tuple(self.references), frozenset(self.written - self.read))
+        only_written = frozenset(self.written - self.read)
+        return Fingerprint(digest, tuple(self.references), only_written, self._notes_read(), tuple(self.strings))
+
+    def _notes_read(self) -> tuple[str, ...]:
+        read = self.read | {reference.attributes[0] for reference in self.references if reference.attributes}
+        if ".type" in read and not read.isdisjoint({"fields", ".fields", ".__dataclass_fields__"}):
+            read.add(".__annotations__")
+        return tuple(note for note, readers in _NOTE_READERS.items() if not read.isdisjoint(readers))
 
     def _is_idle(self, node: Any) -> bool:
         if isinstance(node, ast.AnnAssign):
@@ -187,6 +205,8 @@ class _Encoder:
             base, names = attribute_chain(node)
             self.chains.setdefault(base, tuple(names))
             (self.written if node in self.write_only_nodes else self.read).add(f".{node.attr}")
+        elif isinstance(node, ast.Constant) and isinstance(node.value, str):
+            self.strings.append(node.value)
         elif isinstance(node, ast.AugAssign):
             self.write_only_nodes.add(node.target.value if isinstance(node.target, ast.Subscript) else node.target)
         elif isinstance(node, ast.Expr) and isinstance(node.value, ast.Call):

@@ -14,13 +14,3 @@ MODULE, NAME = "numpy.random.mtrand", "_rand"
 def is_global_generator(obj: Any) -> bool:
     """Tell whether ``obj`` is the generator behind ``numpy.random.rand``, without importing NumPy."""
     return type(obj).__name__ == "RandomState" and obj is getattr(sys.modules.get(MODULE), NAME, None)
-
-
-def with_generator_named(state: Any) -> Any:
-    """Return the pickled state of a library's object, with the name of the global generator in place of it."""
-    if type(state) is not dict or MODULE not in sys.modules:
-        return state
-    named = {key: f"<{MODULE}.{NAME}>" for key, value in state.items() if is_global_generator(value)}
-    if "<state>" in state:
-        named["<state>"] = with_generator_named(state["<state>"])
-    return {**state, **named}

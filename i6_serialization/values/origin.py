@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import functools
+import importlib.util
 import sys
+import warnings
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -26,17 +28,27 @@ def register_own_code(*packages: str) -> None:
     hashed: at the top of the script or, under Sisyphus, in ``settings.py``, which every worker runs too. An `Executor`
     tells its workers.
 
-    :param packages: Names as in an import, such as ``"my_project"`` or ``"i6_models.parts"``. Nothing is imported.
+    Args:
+        *packages: Names as in an import, such as ``"my_project"`` or ``"i6_models.parts"``. Nothing is imported.
     """
     for package in packages:
         if not isinstance(package, str) or not all(map(str.isidentifier, package.split("."))):
             raise ArgumentError(f"register_own_code takes names as in an import, like 'my_project', not {package!r}.")
         if package.partition(".")[0] in ("i6_serialization", "sisyphus", *sys.stdlib_module_names):
             raise ArgumentError(f"{package} always counts by name; register only packages that you edit.")
+        if package not in _own_packages and _is_surely_missing(package.partition(".")[0]):
+            message = f"register_own_code finds no package {package!r} on sys.path; give the name that you import."
+            warnings.warn(message, stacklevel=2)
     if not _own_packages.issuperset(packages):
         _own_packages.update(packages)
         for clear in (_is_library_by_name.cache_clear, *cache_clearers):
             clear()
+
+
+def _is_surely_missing(package: str) -> bool:
+    if package in sys.modules or "sisyphus" in sys.modules:  # which finds recipes only after it has read settings.py
+        return False
+    return importlib.util.find_spec(package) is None
 
 
 def own_packages() -> tuple[str, ...]:
@@ -76,6 +88,11 @@ def _is_library_by_name(module: str, file: str | None) -> bool | None:
 def module_globals(name: Any) -> Mapping[str, Any]:
     """Return the globals of a module, or just its name if it is not imported."""
     return getattr(sys.modules.get(name), "__dict__", None) or {"__name__": name}
+
+
+def is_library_class(cls: type) -> bool:
+    """Tell whether a library's module defines ``cls``."""
+    return is_library(module_globals(cls.__module__))
 
 
 def is_library_package(name: str) -> bool:

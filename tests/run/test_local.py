@@ -148,7 +148,7 @@ def test_a_bad_call_in_a_map_starts_nothing(executor, tmp_path):
 
 def test_a_damaged_entry_is_computed_again(executor, tmp_path):
     executor.submit(abs, -1).result(60)
-    os.truncate(next((tmp_path / "cache").iterdir()), 50)
+    os.truncate(next((tmp_path / "cache").glob("*.entry")), 50)
     with pytest.warns(CheckpointFailedWarning, match="checksum"):
         assert executor.submit(abs, -1).result(60) == 1
     assert executor.submit(abs, -1).done()
@@ -225,7 +225,7 @@ def test_a_script_gets_its_own_classes_back_in_every_run(tmp_path):
     write_files(tmp_path, {"script.py": script})
     results = [run_python("script.py", cwd=tmp_path) for _ in range(2)]
     assert [result.stdout for result in results] == ["ran\nmade\nTrue True 1\n", "True True 1\n"]
-    assert len(list((tmp_path / ".checkpointing").iterdir())) == 2
+    assert len(list((tmp_path / ".checkpointing").glob("*.entry"))) == 2
 
 
 def test_a_script_without_shutdown_finishes_its_calls_and_exits(tmp_path):

@@ -12,7 +12,7 @@ import functools
 import operator
 from collections.abc import Callable
 from contextvars import ContextVar
-from types import GetSetDescriptorType, MemberDescriptorType
+from types import GetSetDescriptorType, MappingProxyType, MemberDescriptorType
 from typing import Any
 
 from i6_serialization.hashing.content.graph import IN_LIBRARY, IN_LOGIC, Node, SameAs
@@ -20,15 +20,17 @@ from i6_serialization.hashing.content.libraries import is_library, is_library_cl
 from i6_serialization.hashing.steering import steered_sis_hash
 from i6_serialization.source.classes import functions_behind, is_generated
 from i6_serialization.source.homes import import_path
-from i6_serialization.values.added import added_attributes, sets_attribute
+from i6_serialization.values.added import added_attributes, own_bases, sets_attribute
 from i6_serialization.values.fields import old_name
 from i6_serialization.values.kind import class_path, kind_of
+from i6_serialization.values.libraries.pydantic import subscripted
 from i6_serialization.values.markers import HOOK, stood_in_for
 from i6_serialization.values.origin import cache_clearers
-from i6_serialization.values.plain import LITERALS
+from i6_serialization.values.plain import LITERALS, ONLY_STR
 
 _BOOKKEEPING = frozenset(
     {"_abc_impl", "_is_protocol", "_is_runtime_protocol", "_generate_next_value_", "_new_member_", "_value_repr_"}
+    | {"_autograd_function_id"}  # torch counts the subclasses of its Function as they are imported
 )
 # What Python, typing, dataclasses and this package note in a class, between double underscores.
 _NOTES = frozenset(
@@ -38,6 +40,8 @@ _NOTES = frozenset(
     qualname readonly_keys recording required_keys signature slotnames slots stands_in_for static_attributes total
     type_params unhashed_fields weakref wrapped""".split()  # noqa: SIM905
 )
+# What authors tell TorchScript, pytest and Sisyphus's hash, and no result rests on.
+_NOTES |= {"constants", "test", "sis_hash_exclude"}
 _NOTES_OF_LIBRARIES = ("__attrs_", "__beartype_", "__dataclass_", "__jit_", "__pydantic_", "__torch_", "__cloudpickle")
 _dataclass_options = operator.attrgetter("init", "repr", "eq", "order", "unsafe_hash", "frozen")
 _ENUM_ATTRIBUTES = {"_value_", "_name_", "__objclass__", "_sort_order_"}
@@ -75,6 +79,8 @@ def class_node(cls: type) -> Node | SameAs:
 
 
 def _describe(cls: type) -> Node:
+    if generic := subscripted(cls):
+        return Node("subscripted", list(generic))
     if path := library_path(cls):
         return Node("import", [path])
     # A local class goes without the function around it, which cloudpickle forgets.
@@ -130,7 +136,7 @@ def _is_authors_constant(cls: type, name: str, member: Any) -> bool:
 
 def _member_attributes(cls: Any) -> dict[str, Any]:
     """Return what the members of an enum hold beside their values, unless its methods compute that from them."""
-    own = [base for base in cls.__mro__ if not is_library_class(base)]
+    own = own_bases(cls)
     has_own_new = any("__new_member__" in vars(base) for base in own)  # whose other arguments are kept nowhere else
     return {
         f"{name}.{attribute}": value
@@ -161,8 +167,15 @@ def _fields(cls: Any) -> list[Any]:
             parts.append(f"{name} {field._field_type.name} {_flags(_field_options(field))} {given}")
             parts.append("<none>" if default is dataclasses.MISSING else default)
             if field.metadata:
-                parts.append(field.metadata)
+                parts.append(_sorted_metadata(field.metadata))
     return parts
+
+
+def _sorted_metadata(metadata: MappingProxyType[Any, Any]) -> MappingProxyType[Any, Any]:
+    """A field's metadata is looked up by key, so its order does not count as that of other mapping proxies does."""
+    if not ONLY_STR.issuperset(map(type, metadata)):
+        return metadata
+    return MappingProxyType({key: metadata[key] for key in sorted(metadata)})
 
 
 def _flags(options: tuple[Any, ...]) -> str:

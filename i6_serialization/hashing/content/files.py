@@ -13,7 +13,7 @@ from i6_serialization.errors import UnstableHashError
 
 _CHUNK_BYTES = 1 << 20
 _SETTLED_NS = 2 * 10**9  # A second write within one tick of the file system's clock leaves the times as they are.
-_TOOL_FOLDERS = frozenset({".git", "__pycache__"})  # they change by merely using what is beside them
+_TOOL_FOLDERS = frozenset({".checkpointing", ".git", "__pycache__"})  # they change by merely using what is beside them
 
 
 def may_name_a_file(cls: type) -> bool:

@@ -13,11 +13,13 @@ from typing import Any
 
 from i6_serialization.errors import SourceError
 from i6_serialization.hashing.content.graph import IN_LIBRARY, IN_LOGIC, Node, SameAs
-from i6_serialization.hashing.content.libraries import is_library, is_library_package, library_path
+from i6_serialization.hashing.content.indirect import indirect_values
+from i6_serialization.hashing.content.libraries import library_path
 from i6_serialization.source.fingerprint import Fingerprint, Reference, bytecode_fingerprint, fingerprint_of
 from i6_serialization.source.locate import wrapping_chain
 from i6_serialization.source.variables import Absent, closure_of, global_value
 from i6_serialization.values.markers import stood_in_for
+from i6_serialization.values.origin import is_library, is_library_package
 from i6_serialization.values.plain import LITERALS
 
 _DEFINITIONS = (FunctionType, functools.partial, type)
@@ -46,12 +48,17 @@ def function_node(func: FunctionType, *, for_cache: bool) -> Node | SameAs:
         _attributes(func, fingerprint, for_cache) if func.__dict__ else None,
         _module_members(func.__globals__) if fingerprint.looks_up_globals else None,
     ]
-    names = [""] * len(values)
+    first_reference = len(values)
+    names = [""] * first_reference
     closure = closure_of(func) if func.__closure__ else {}
     for reference in fingerprint.references:
         name, value = _resolve(reference, func, closure, fingerprint)
         names.append(name)
         values.append(value)
+    if for_cache and fingerprint.references:
+        for name, value in indirect_values(func, fingerprint, values[first_reference:]):
+            names.append(name)
+            values.append(value)
     node = Node("function", values, IN_LOGIC)
     node.names = names
     return node

@@ -6,7 +6,7 @@ from typing import Any
 
 from i6_serialization.source.homes import import_path
 from i6_serialization.values.kind import class_path
-from i6_serialization.values.origin import is_library, is_library_package, module_globals
+from i6_serialization.values.origin import is_library, is_library_class, is_library_package, module_globals
 
 __all__ = ["is_library", "is_library_class", "is_library_package", "library_path", "module_globals"]
 
@@ -21,8 +21,3 @@ def library_path(obj: Any) -> str | None:
         if is_built_in or import_path(obj):
             return class_path(obj)
     return None
-
-
-def is_library_class(cls: type) -> bool:
-    """Tell whether a library's module defines ``cls``."""
-    return is_library(module_globals(cls.__module__))

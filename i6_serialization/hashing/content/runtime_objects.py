@@ -6,13 +6,13 @@ Most serve a function without feeding its result, and their state drifts. Those 
 from __future__ import annotations
 
 import io
+import threading
 import weakref
 from collections.abc import Callable
 from typing import Any
 
 from i6_serialization.hashing.content.graph import IN_LOGIC, Node
-from i6_serialization.hashing.content.libraries import is_library_class
-from i6_serialization.values.added import added_attributes
+from i6_serialization.values.added import added_attributes, own_bases
 
 _PACKAGES = frozenset(
     {"_contextvars", "_queue", "_thread", "_weakrefset", "asyncio", "concurrent", "loky", "multiprocessing", "queue"}
@@ -65,8 +65,9 @@ def plumbing_node(obj: Any) -> Node | None:
         is_input = not obj.closed and obj.readable() and not obj.writable()
         return Node("stream", [str(getattr(obj, "name", "")) if is_input else None], IN_LOGIC)
     bases = type(obj).__mro__
-    own: list[Any] = [base for base in bases if not is_library_class(base)]
-    if own and (added := added_attributes(obj, set())):
+    own: list[Any] = own_bases(type(obj))
+    known = vars(obj) if isinstance(obj, threading.local) else ()  # they are what it holds
+    if own and (added := added_attributes(obj, known)):
         own.append(added)
     if isinstance(obj, weakref.ref):
         return Node("holder", [obj(), *own], IN_LOGIC)

@@ -5,17 +5,29 @@ Such objects pickle by name or not at all, which would hide the function.
 
 from __future__ import annotations
 
+import functools
 import gc
 from typing import Any
 
 from i6_serialization.hashing.content.graph import IN_LIBRARY, Node
 from i6_serialization.source.homes import look_up
 
+_LRU_CACHE = type(functools.cache(abs))
+
+
+def hides_its_function(cls: type) -> bool:
+    """Tell whether instances pickle without their function's logic, or with what differs in each process."""
+    return cls is _LRU_CACHE or cls is look_up("numpy", "ufunc") or _is_of_numba(cls)
+
+
+def _is_of_numba(cls: type) -> bool:
+    return str(cls.__module__).startswith("numba.")
+
 
 def wrapper_node(obj: Any) -> Node | None:
     """Describe ``obj``, whose class is a library's, by the function that it holds; ``None`` if it holds none."""
     cls, attributes = type(obj), getattr(obj, "__dict__", {})
-    if str(cls.__module__).startswith("numba.") and (compiled := _compiled(obj)):
+    if _is_of_numba(cls) and (compiled := _compiled(obj)):
         return Node("wrapper", [cls.__name__, *compiled], IN_LIBRARY)
     if "__wrapped__" in attributes:
         settings = {name: value for name, value in attributes.items() if name[0] != "_"}

@@ -19,7 +19,7 @@ from typing import Any, NamedTuple
 
 from i6_serialization.cache.entry import SUFFIX
 from i6_serialization.cache.identifier import key_prefix
-from i6_serialization.cache.store import PickleFileCache
+from i6_serialization.cache.store import PickleFileCache, make_folder
 from i6_serialization.files import replacing, write_text
 from i6_serialization.run.resources import THREAD_VARIABLES, Resources
 from i6_serialization.run.task import Outcome, Task, run_task
@@ -105,6 +105,7 @@ def submit_batch(tasks: list[Task], at_once: int) -> list[tuple[Job, str]]:
 
     batch = key_prefix(tasks[0].name) + os.urandom(6).hex()
     folder = os.path.join(tasks[0].directory, "jobs", batch)
+    make_folder(tasks[0].directory)
     os.makedirs(folder)
     jobs = [Job(folder, index) for index in range(len(tasks))]
     # Tickets first: a driver that is killed just after sbatch must not leave jobs that nobody can find.

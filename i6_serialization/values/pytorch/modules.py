@@ -93,6 +93,8 @@ def module_state(module: Any) -> dict[str, Any]:
     }
     if transient := _transient_buffers(module):
         state["<transient>"] = transient
+    if isinstance(module, sys.modules["torch"].nn.ParameterDict) and list(module) != sorted(module):
+        state["<order>"] = list(module)
     if is_parametrized(module) and not is_torchs:  # the class that torch made passes for one of torch's
         state["<class>"] = plain_class(module)
     return state
