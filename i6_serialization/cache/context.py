@@ -53,7 +53,7 @@ class FuncCallContext:
 
 
 class BoundCall:
-    """A cached method of one object. Unlike Python's bound methods, it passes that object to ``rerun`` and ``why``."""
+    """A cached method of one object. Unlike Python's bound methods, it passes that object to ``why`` and the like."""
 
     def __init__(self, func: Any, instance: Any) -> None:
         self.__func__ = func
@@ -63,9 +63,9 @@ class BoundCall:
         return self.__func__(self.__self__, *args, **kwargs)
 
     def __getattr__(self, name: str) -> Any:
-        if name in ("rerun", "why"):
+        if name in ("rerun", "why", "accept"):
             return functools.partial(getattr(self.__func__, name), self.__self__)
-        if name in ("__name__", "__qualname__"):
+        if name in ("__name__", "__qualname__", "entries"):
             return getattr(self.__func__, name)
         raise AttributeError(f"a cached method has no attribute {name!r}")
 

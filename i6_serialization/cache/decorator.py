@@ -4,13 +4,15 @@ from __future__ import annotations
 
 import contextlib
 import functools
+import importlib
 import inspect
 import os
 import time
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from typing import TYPE_CHECKING, Any, ParamSpec, Protocol, SupportsIndex, TypeVar, cast, overload
+from typing import TYPE_CHECKING, Any, ParamSpec, SupportsIndex, TypeVar, cast, overload
 
+from i6_serialization.cache.checkpointed import Checkpointed
 from i6_serialization.cache.context import BoundCall, FuncCallContext
 from i6_serialization.cache.errors import CheckpointNotExist, ExpensiveOverheadWarning
 from i6_serialization.cache.identifier import AutoFuncCallIdentifier, FuncCallIdentifierBase
@@ -29,25 +31,12 @@ if TYPE_CHECKING:
     from i6_serialization.cache.why import Why
 
 P = ParamSpec("P")
-R = TypeVar("R", covariant=True)
+R = TypeVar("R")
 
 _TOLERATED_OVERHEAD = 0.1  # seconds
 _USER_FRAME = 3  # as a stacklevel: DecoratorCheckpoint._call, the wrapper, its caller
+_INFO = 20  # logging.INFO
 _NO_KEY = object()
-
-
-class Checkpointed(Protocol[P, R]):
-    """A cached function, for type checkers."""
-
-    def __call__(self, *args: P.args, **kwargs: P.kwargs) -> R: ...
-
-    def __get__(self, instance: Any, owner: type | None = None) -> Checkpointed[..., R]: ...
-
-    def rerun(self, *args: P.args, **kwargs: P.kwargs) -> R:
-        """Run the function even if there is an entry, and store the result."""
-
-    def why(self, *args: P.args, **kwargs: P.kwargs) -> Why:
-        """Say whether the call would hit and, if not, what differs from the nearest entry."""
 
 
 class DecoratorCheckpoint:
@@ -85,7 +74,21 @@ class DecoratorCheckpoint:
 
             return explain_call(FuncCallContext(func, args, kwargs), self.identifier, self.cache)
 
-        vars(cached).update(rerun=rerun, why=why, _checkpoint=(self, cached))
+        def accept(*args: Any, **kwargs: Any) -> Any:
+            from i6_serialization.cache.accept import accept_call
+
+            context = FuncCallContext(func, args, kwargs)
+            key, result = accept_call(context, self.identifier, self.cache)
+            _logger().info("accept: %s (%s)", context.full_name, key)
+            warn_of_side_effects(context.full_name, key, stacklevel=2)
+            return result
+
+        def entries(*, results: bool = True) -> list[dict[str, Any]]:
+            from i6_serialization.cache.listing import list_calls
+
+            return list_calls(FuncCallContext(func, (), {}), self.identifier, self.cache, self.on_error, results)
+
+        vars(cached).update(rerun=rerun, why=why, accept=accept, entries=entries, _checkpoint=(self, cached))
         version = getattr(self.identifier, "version", None)
         standing_in(cached, func if version is None else (func, version))
         owner = cached.__qualname__.rpartition(".")[0]
@@ -95,6 +98,7 @@ class DecoratorCheckpoint:
         return cast("Checkpointed[P, R]", CachedFunction(cached) if keeps_its_name(func) else cached)
 
     def _call(self, func: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any], *, force: bool) -> Any:
+        _load("keys")  # before the clock starts: importing is no overhead of this call
         started = time.perf_counter()
         context = FuncCallContext(func, args, kwargs)
         try:
@@ -110,15 +114,19 @@ class DecoratorCheckpoint:
             except Exception as error:
                 report_failure(self.on_error, f"load the result of {context.full_name}", error, stacklevel=_USER_FRAME)
             else:
-                _logger().info("hit: %s (%s)", context.full_name, key)
+                if _logger().isEnabledFor(_INFO):
+                    _logger().info("hit: %s (%s)", context.full_name, key)
                 if side_effects_of(key):
                     warn_of_side_effects(context.full_name, key, stacklevel=_USER_FRAME)
                 return result
         if key is _NO_KEY:
             return call_unwrapped(func, args, kwargs)
 
+        lookup_seconds = time.perf_counter() - started
+        _load("remembered", "pickling")
         name = context.full_name
         _logger().info("%s: %s (%s)", "rerun" if force else "miss", name, key)
+        started = time.perf_counter()
         others = []
         try:
             key = self.identifier.describe(context, key)  # now, for the function may change what it is given
@@ -136,7 +144,7 @@ class DecoratorCheckpoint:
         except Exception as error:
             report_failure(self.on_error, f"save the result of {name}", error, stacklevel=_USER_FRAME)
         warn_of_side_effects(context.full_name, key, stacklevel=_USER_FRAME)
-        overhead = time.perf_counter() - started - seconds
+        overhead = lookup_seconds + time.perf_counter() - started - seconds
         if overhead > seconds + _TOLERATED_OVERHEAD:
             warnings.warn(
                 f"caching {name} took {overhead:.2f} s and the call {seconds:.2f} s; it is faster without the cache.",
@@ -144,6 +152,12 @@ class DecoratorCheckpoint:
                 stacklevel=_USER_FRAME,
             )
         return result
+
+
+@functools.cache
+def _load(*modules: str) -> None:
+    for module in modules:
+        importlib.import_module(f"i6_serialization.cache.{module}")
 
 
 @functools.cache
@@ -237,13 +251,15 @@ def checkpoint(
     The key is the function's name, its logic (or ``version`` in its place) and its arguments by content, but for those
     named in ``unhashed``. Comments, docstrings, annotations, formatting and local names do not count.
     A call that changes an argument or a global gives a ``SideEffectWarning``, also on each later hit.
+    The cached function also has ``why``, ``rerun``, ``accept`` and ``entries``.
     An option of ``None`` stands for its entry in ``defaults``.
 
-    :param directory: the cache folder.
-    :param on_error: ``"raise"``, ``"warn"`` or ``"ignore"``, for a failure to make the key, to load or to save.
-    :param cache_pickle_protocol: the protocol of new entries.
-    :param unhashed: the names of arguments to leave out of the key.
-    :param version: stands in for the logic, globals and closed-over values.
+    Args:
+        directory: The cache folder.
+        on_error: ``"raise"``, ``"warn"`` or ``"ignore"``, for a failure to make the key, to load or to save.
+        cache_pickle_protocol: The protocol of new entries.
+        unhashed: The names of arguments to leave out of the key, and out of what an entry remembers.
+        version: Stands in for the logic, globals and closed-over values.
 
     >>> import tempfile
     >>> folder = tempfile.TemporaryDirectory()

@@ -1,4 +1,4 @@
-"""What an entry remembers of its call, so that a miss can be explained."""
+"""What an entry remembers of its call, so that calls can be listed and compared."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from typing import Any, TypedDict
 
 
 class Description(TypedDict, total=False):
-    """The header of an entry. All but ``key`` and ``created`` may be missing, as under a user's own identifier."""
+    """The header of an entry. All but ``key`` and ``created`` may be missing, as in an entry of an earlier release."""
 
     key: str
     created: float
@@ -22,7 +22,17 @@ class Description(TypedDict, total=False):
     parts: dict[str, str]  # helper, global or closed-over value -> digest
     arguments: dict[str, str]  # argument -> digest
     previews: dict[str, str]  # argument -> short text
+    values: dict[str, list[list[Any]]]  # argument -> its cells, see `remembered.py`
+    result: list[list[Any]]  # its cells
+    unhashed: list[str]  # the names of the arguments that were left out
+    owner: dict[str, str]  # a method's first argument -> its digest without the code of its class
+    closure: dict[str, str]  # closed-over value -> digest
+    file: str  # of the function's module
+    script: list[str]  # if that is a script: the names under which it can be imported
+    accepted_from: str  # the key of the entry whose result this is
     side_effects: list[str]  # the arguments and globals that the call changed
+    skipped_imports: list[str]  # the modules that the function imports, but whose code the key lacks
+    late_imports: list[str]  # those of them that the call did import, so that no key may lead here
     module: str  # of the function; in a key made for a script's entry, the module that is here in the script's place
     as_script: bool  # whether it is such a key
     class_modules: list[str]  # the user's modules with classes in the key

@@ -2,6 +2,7 @@
 
 Format 1 is the line ``i6-serialization cache entry 1``, a line of JSON that describes the call, a pickle, and the
 SHA-256 (32 bytes) of the key followed by all of that. With the key in it, a renamed file cannot pass for another call.
+Releases add fields to the JSON and ignore those that they do not know, so that they can share a folder.
 """
 
 from __future__ import annotations
@@ -23,13 +24,11 @@ _FIRST_LINE = MAGIC + b"1\n"
 _CHECKSUM_SIZE = 32
 _CHUNK_SIZE = 1 << 20
 _MAX_HEADER_SIZE = 1 << 26
+_MAX_SECONDS = 1e11  # a later time is no date
 _WITH_STACK_GLOBAL = (b"\x80\x04", b"\x80\x05")  # the protocols that name classes by this opcode alone
-_FIELD_TYPES = {
-    **dict.fromkeys(("key", "function", "name", "version", "logic"), str),
-    **dict.fromkeys(("created", "seconds"), float),
-    **dict.fromkeys(("parts", "arguments", "previews"), dict),
-    "side_effects": list,
-}
+_TEXTS = ("key", "function", "name", "version", "logic", "file", "accepted_from")
+_LISTS_OF_TEXTS = ("side_effects", "unhashed", "script", "skipped_imports")
+_DICTS_OF_TEXTS = ("parts", "arguments", "previews", "owner", "closure")
 
 
 class _SummingWriter:
@@ -106,10 +105,30 @@ def read_description(file: BinaryIO) -> Description:
     if not (
         isinstance(header, dict)
         and header.keys() >= {"key", "created"}
-        and all(isinstance(value, _FIELD_TYPES.get(name, object)) for name, value in header.items())
+        and all(_is_well_formed(name, value) for name, value in header.items())
     ):
         raise _damaged(file, "has no readable header")
     return cast(Description, header)
+
+
+def _is_well_formed(field: str, value: Any) -> bool:
+    if field in _TEXTS:
+        return isinstance(value, str)
+    if field in ("created", "seconds"):
+        return isinstance(value, float) and 0 <= value < _MAX_SECONDS
+    if field in _LISTS_OF_TEXTS:
+        return isinstance(value, list) and all(isinstance(item, str) for item in value)
+    if field in _DICTS_OF_TEXTS:
+        return isinstance(value, dict) and all(isinstance(item, str) for item in value.values())
+    if field == "values":
+        return isinstance(value, dict) and all(map(_are_cells, value.values()))
+    return field != "result" or _are_cells(value)
+
+
+def _are_cells(cells: Any) -> bool:
+    return isinstance(cells, list) and all(
+        isinstance(cell, list) and len(cell) >= 2 and isinstance(cell[0], str) for cell in cells
+    )
 
 
 def _read_first_line(file: BinaryIO) -> None:

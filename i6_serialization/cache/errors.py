@@ -23,5 +23,9 @@ class SideEffectWarning(UserWarning):
     """A cached call changes an argument or a global, which taking its result from the cache does not do."""
 
 
+class AcceptWarning(UserWarning):
+    """``accept`` has taken an entry that may not be from the code just before the last edit."""
+
+
 class ExpensiveOverheadWarning(UserWarning):
     """Caching a call took over 0.1 s longer than the call itself."""

@@ -5,10 +5,11 @@ from __future__ import annotations
 import fnmatch
 import os
 import time
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 import attrs
 
+from i6_serialization.cache.authorship import full_names
 from i6_serialization.cache.description import Description
 from i6_serialization.cache.entry import MAGIC, SUFFIX, read_description
 from i6_serialization.cache.errors import DamagedEntryError
@@ -36,21 +37,24 @@ class StoredFile:
 
     def belongs_to(self, pattern: str) -> bool:
         """Tell whether the function's full name, or an ending of it after a dot, fits the shell pattern."""
-        function = self.description.get("function")
-        return function is not None and any(fnmatch.fnmatchcase(function, p) for p in (pattern, f"*.{pattern}"))
+        names = full_names(self.description)
+        return any(fnmatch.fnmatchcase(name, p) for name in names for p in (pattern, f"*.{pattern}"))
 
 
-def survey(directory: str) -> list[StoredFile]:
-    """Return the files that the cache wrote, the least recently used first. Links and subfolders are left alone."""
+def survey(directory: str, wants_values: Callable[[StoredFile], bool] = lambda _: False) -> list[StoredFile]:
+    """Return the files that the cache wrote, the least recently used first. Links and subfolders are left alone.
+
+    To save memory, a description has the values of the arguments only if ``wants_values`` says so.
+    """
     found = []
     with os.scandir(directory) as items:
         for item in items:
             if has_our_name(item.name) and item.is_file(follow_symlinks=False):
-                found.append(_inspect(item.path))
+                found.append(_inspect(item.path, wants_values))
     return sorted(filter(None, found), key=lambda file: (file.last_used, file.path))
 
 
-def _inspect(path: str) -> StoredFile | None:
+def _inspect(path: str, wants_values: Callable[[StoredFile], bool]) -> StoredFile | None:
     try:
         with open(path, "rb") as file:
             if file.read(len(MAGIC)) != MAGIC:
@@ -64,6 +68,8 @@ def _inspect(path: str) -> StoredFile | None:
     except (FileNotFoundError, PermissionError):  # pruned meanwhile, or somebody else's
         return None
     stored = StoredFile(path=path, size=status.st_size, last_used=status.st_mtime, description=description)
+    if not wants_values(stored):
+        description.pop("values", None)
     copied_by_user = description and not stored.unfinished and stored.name != file_stem(description["key"])
     return None if copied_by_user else stored
 

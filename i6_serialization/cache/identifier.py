@@ -7,6 +7,7 @@ import functools
 from collections.abc import Callable, Iterable, Iterator
 from typing import TYPE_CHECKING, Any
 
+from i6_serialization.cache.authorship import author_of
 from i6_serialization.cache.binding import signature_of
 from i6_serialization.cache.context import FuncCallContext
 from i6_serialization.cache.description import CallKey, Description, described, preview
@@ -32,7 +33,7 @@ class FuncCallIdentifierBase(abc.ABC):
         """Return ``key`` with what ``why`` and the ``cache`` command show. Only a miss pays for this."""
         if type(key) is not str:
             return key
-        return described(key, {"function": context.full_name, "name": context.qualified_name})
+        return described(key, author_of(context))
 
     def other_keys(self, context: FuncCallContext, key: Any) -> Iterable[Any]:
         """Return the keys under which another process may have stored this call. They are tried after ``key``."""
@@ -93,20 +94,26 @@ class AutoFuncCallIdentifier(FuncCallIdentifierBase):
         return self.key_maker(context).code_behind()
 
     def describe(self, context: FuncCallContext, key: Any) -> Any:
+        from i6_serialization.cache.digests import closure_digests, owner_digests  # a hit needs none of these
+        from i6_serialization.cache.remembered import remember_arguments
         from i6_serialization.hashing.content import logic_parts
 
-        if not isinstance(key, CallKey):  # from a subclass
+        if not (isinstance(key, CallKey) and "logic" in key.description):  # from a subclass
             return super().describe(context, key)
+        call = self.key_maker(context)
         description: Description = {
             **key.description,
-            "function": context.full_name,
-            "name": context.qualified_name,
-            "previews": {name: preview(value) for name, value in self.key_maker(context).arguments.items()},
+            **author_of(context),
+            "previews": {name: preview(value) for name, value in call.arguments.items()},
+            "values": remember_arguments(call.arguments, key.description["arguments"]),
+            "unhashed": call.left_out,
+            "owner": owner_digests(call),
         }
         if self.version is None:
             description["parts"] = logic_parts(context.function)
         else:
             description["version"] = self.version
+        description["closure"] = closure_digests(call, description.get("parts", {}), description["logic"])
         return described(key, description)
 
 

@@ -17,10 +17,10 @@ from i6_serialization.errors import SerializationError
 from i6_serialization.hashing.content import key_hash, logic_parts
 from i6_serialization.hashing.content.classes import class_naming
 from i6_serialization.hashing.content.functions import skipped_imports
-from i6_serialization.hashing.content.libraries import is_library, is_library_class
 from i6_serialization.hashing.protocol import NotHashed
 from i6_serialization.source.forwarding import forwards_arguments
 from i6_serialization.source.locate import wrapping_chain
+from i6_serialization.values.origin import is_library, is_library_class
 
 #: Stands among the arguments for which of them were given, and how, if a decorator of the user's may look at that.
 SPELLING = "(as spelled)"
@@ -74,7 +74,7 @@ class KeyMaker:
         """Name the arguments and globals whose digests are no longer those in ``before``."""
         tokens = {name: _unless_broken(token_of, value) for name, value in self.arguments.items()}
         changed = [f"argument {name}" for name, token in tokens.items() if token != before["arguments"].get(name)]
-        if _unless_broken(self._logic, self.context.function) != before["logic"]:
+        if _unless_broken(self.logic, self.context.function) != before["logic"]:
             parts = _unless_broken(logic_parts, self.context.function) if "parts" in before else None
             changed += (parts and differing(before["parts"], parts)) or ["its own state or a global"]
         return changed
@@ -100,7 +100,7 @@ class KeyMaker:
                     problem = ADVICE_ON_FUTURES if holds_future(value) else error
                     advice = "To leave it out of the key, use `unhashed`."
                     raise type(error)(f"argument {name}: {problem} {advice}") from error
-            logic = self._logic(context.function)
+            logic = self.logic(context.function)
         finally:
             class_naming.reset(earlier_naming)
         # Version 2 of marshal's format is frozen, and knows nothing of sharing or interning.
@@ -108,7 +108,8 @@ class KeyMaker:
         key = f"{key_prefix(context.qualified_name)}{digest.hexdigest()[:32]}"
         return described(key, {"logic": logic, "arguments": tokens, "module": context.module})
 
-    def _logic(self, function: Any) -> str:
+    def logic(self, function: Any) -> str:
+        """Return the digest of the code and the globals, or of the version."""
         if self.version is None:
             return key_hash(function)
         # Without the logic, only the module tells two functions of one name apart.

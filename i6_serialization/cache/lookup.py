@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import contextlib
-from typing import Any
+from typing import Any, cast
 
 from i6_serialization.cache.context import FuncCallContext
-from i6_serialization.cache.description import CallKey, described
+from i6_serialization.cache.description import CallKey, Description, described
 from i6_serialization.cache.errors import CheckpointNotExist
 from i6_serialization.cache.identifier import FuncCallIdentifierBase
-from i6_serialization.cache.store import CacheBase
+from i6_serialization.cache.store import CacheBase, PickleFileCache, read_entry
 
 
 def find_result(
@@ -23,6 +23,14 @@ def find_result(
             with contextlib.suppress(CheckpointNotExist):
                 return other, cache.retrieve(other)
         raise
+
+
+def result_of(entry: Description, context: FuncCallContext, cache: CacheBase) -> Any:
+    """Return the result in an entry of the context's function. That does not count as a use of the entry."""
+    key = described(entry["key"], {"module": context.module})
+    if type(cache).retrieve is PickleFileCache.retrieve:
+        return read_entry(cast(PickleFileCache, cache).path(key), key)[0]
+    return cache.retrieve(key)
 
 
 def other_entries(

@@ -54,11 +54,12 @@ def other_names(modules: Iterable[str], home: str) -> Iterator[tuple[str, str]]:
     for module in sorted(modules):
         if module in SCRIPT_MODULES:
             yield from ((module, name) for name in script_names())
-        elif module == home or _may_be_a_script(module):
+        elif module == home or may_be_a_script(module):
             yield module, SCRIPT
 
 
-def _may_be_a_script(module: str) -> bool:
+def may_be_a_script(module: str) -> bool:
+    """Tell whether the file of an imported module mentions ``__main__``."""
     file = getattr(sys.modules.get(module), "__file__", None) or ""
     return any(SCRIPT in line for line in linecache.getlines(file))
 

@@ -25,7 +25,7 @@ def note_call(
         key.description["seconds"] = seconds
         if changed := identifier.side_effects(context, since):
             key.description["side_effects"] = changed
-        skipped = key.description.pop("skipped_imports", ())
+        skipped = key.description.get("skipped_imports", ())
         if late := [name for name in skipped if name in sys.modules and not is_library(module_globals(name))]:
             # The key lacks their code, so no later call may find this result.
             return described(key[:-32] + os.urandom(16).hex(), {**key.description, "late_imports": late})

@@ -36,7 +36,7 @@ class CacheBase(abc.ABC):
         """Keep ``result`` under this key, in place of an earlier one."""
 
     def descriptions(self, prefix: str) -> Iterable[Description]:
-        """Describe the entries whose key begins with ``prefix``, for ``why`` to compare with."""
+        """Describe the entries whose key begins with ``prefix``, for ``why``, ``accept`` and ``entries``."""
         return ()
 
 
@@ -64,34 +64,44 @@ class PickleFileCache(CacheBase):
     def retrieve(self, context_id: Any) -> Any:
         key = _as_text(context_id)
         path = self.path(key)
-        try:
-            descriptor = os.open(path, os.O_RDONLY)
-        except FileNotFoundError:
-            raise CheckpointNotExist(f"{self.directory} has no entry {key!r}.") from None
-        try:
-            status = os.fstat(descriptor)
-            result = read_result(path, descriptor, status.st_size, key)
-        finally:
-            os.close(descriptor)
-        if time.time() - status.st_mtime > _LAST_USE_RESOLUTION:
+        result, last_used = read_entry(path, key)
+        if time.time() - last_used > _LAST_USE_RESOLUTION:
             with contextlib.suppress(OSError):  # the folder may be somebody else's
                 os.utime(path)
         return result
 
     def save(self, context_id: Any, result: Any) -> None:
+        from i6_serialization.cache.remembered import remember_result  # a hit does not need it
+
         key = _as_text(context_id)
         known: Description = key.description if isinstance(key, CallKey) else {}
         protocol = defaults["cache.pickle_protocol"] if self._protocol is None else self._protocol
+        header: Description = {**known, "result": remember_result(result), "key": key, "created": time.time()}
         make_folder(self.directory)
         with replacing(self.path(key)) as file:
-            write_entry(file, {**known, "key": key, "created": time.time()}, result, protocol)
+            write_entry(file, header, result, protocol)
 
     def descriptions(self, prefix: str) -> Iterator[Description]:
         directory = self.directory
         for name in os.listdir(directory) if os.path.isdir(directory) else ():
             if name.startswith(prefix) and name.endswith(SUFFIX):
                 with contextlib.suppress(OSError, DamagedEntryError), open(os.path.join(directory, name), "rb") as file:
-                    yield read_description(file)
+                    description = read_description(file)
+                    if name == file_stem(description["key"]) + SUFFIX:  # and is no copy that the user has made
+                        yield description
+
+
+def read_entry(path: str, key: str) -> tuple[Any, float]:
+    """Return the result in the file of ``key``, and the time of its last use, which this leaves as it is."""
+    try:
+        descriptor = os.open(path, os.O_RDONLY)
+    except FileNotFoundError:
+        raise CheckpointNotExist(f"{os.path.dirname(path)} has no entry {key!r}.") from None
+    try:
+        status = os.fstat(descriptor)
+        return read_result(path, descriptor, status.st_size, key), status.st_mtime
+    finally:
+        os.close(descriptor)
 
 
 def make_folder(directory: str) -> None:

@@ -1,12 +1,30 @@
+import dataclasses
 import threading
+
+import pytest
 
 from i6_serialization import checkpoint
 
 RATE = 1
 
 
+@dataclasses.dataclass
+class Adam:
+    lr: float
+
+
+class Sgd(Adam):
+    pass
+
+
+@dataclasses.dataclass
+class Config:
+    opt: Adam
+    name: str = "base"
+
+
 def helper(x):
-    return x * RATE
+    return [x] * RATE
 
 
 @checkpoint
@@ -34,9 +52,35 @@ def test_the_nearest_entry_is_compared():
     assert train.why(2).differences == ("argument options['seed'] differs: 2 -> (absent)",)
 
 
-def test_a_difference_beyond_the_preview_is_still_named():
-    train(1, [*range(50), 1])
-    assert train.why(1, [*range(50), 2]).differences == ("argument lr differs",)
+def test_a_difference_is_followed_down_to_the_value():
+    train(Config(Adam(0.1))), train(Config(Adam(0.5), "other")), train(1, [*range(50), 1])
+    assert train.why(Config(Adam(0.2))).differences == ("size.opt.lr: 0.1 -> 0.2",)
+    assert train.why(Config(Adam(0.5), "others")).differences == ("size.name: 'other' -> 'others'",)
+    assert train.why(Config(Sgd(0.1))).differences == (f"size.opt: {__name__}.Adam -> {__name__}.Sgd",)
+    assert train.why(1, [*range(50), 2]).differences == ("lr[50]: 1 -> 2",)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "line"),
+    [
+        ({"a": 1}, {"a": 1.0}, "lr.a: 1 -> 1.0"),
+        ({"a": 1}, {"a": "1"}, "lr.a: 1 -> '1'"),
+        ({"a": 1}, {"a": 1, "b": None}, "lr.b: (absent) -> None"),
+        ({"a": "x"}, {"a": "\x1b[2J\n"}, r"lr.a: 'x' -> '\x1b[2J\n'"),
+        ({"a": 1, "b": 2}, {"b": 2, "a": 1}, "argument lr differs: {'a': 1, 'b': 2} -> {'b': 2,"),
+        ({"a": {"b": [1]}}, {"a": {"b": (1,)}}, "argument lr differs"),
+        ({"a": [*range(5000)], "b": b"1" * 99}, {"a": [*range(5000)], "b": b"2" * 99}, "lr.b: <bytes of 99 #"),
+    ],
+)
+def test_kinds_of_differences(old, new, line):
+    train(1, old)
+    (difference,) = train.why(1, new).differences
+    assert difference.startswith(line)
+
+
+def test_many_differences_are_counted():
+    train(1, [*range(50)])
+    assert train.why(1, [*range(1, 51)]).differences[19:] == ("lr[19]: 19 -> 20", "and 30 more values in lr")
 
 
 def test_a_changed_global_is_named_alone(monkeypatch):
