@@ -76,7 +76,8 @@ class Flow:
     def elements(self, ends: Iterable[tuple[ast.expr, int]]) -> dict[ast.AST, ast.expr]:
         """Like `sources`, for the nodes that arrive inside a list, dict or the like.
 
-        :param ends: Expressions, each with the number of containers to imagine around it.
+        Args:
+            ends: expressions, each with the number of containers to imagine around it.
         """
         found: dict[ast.AST, ast.expr] = {}
         for node, nesting, end in self._follow(ends, into_objects=False):

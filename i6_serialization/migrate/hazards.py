@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from attrs import frozen
 
-from i6_serialization.migrate.flow import Flow, callee, last_name
+from i6_serialization.migrate.flow import Flow, arguments_of, callee, last_name
 from i6_serialization.migrate.recipe import Recipe, Use
 from i6_serialization.migrate.texts import Texts
 from i6_serialization.migrate.upstream import CORE, EXPERIMENTS, PACKAGE, SNIPPETS, Name
@@ -23,6 +23,8 @@ _PASSED_BY_OURS = "is tested for at {}, where upstream's objects must still pass
 
 @frozen
 class Hazard:
+    """A place in a file that keeps the import of ``name`` from moving."""
+
     name: Name
     importer: str | None  # as in Origin
     line: int
@@ -31,6 +33,7 @@ class Hazard:
 
 
 def find(recipe: Recipe) -> Iterator[Hazard]:
+    """Yield the hazards of one file."""
     flow = Flow(recipe)
     uses = [use for use in recipe.uses if use.name.package != PACKAGE]
     for use in uses:
@@ -99,7 +102,6 @@ def _hashed_text(uses: list[Use], recipe: Recipe, flow: Flow) -> Iterator[Hazard
     """Find objects that are turned into text while the graph is built."""
     texts = Texts(recipe, flow)
     for use in uses:
-        reason = "is turned into text at {}; our text differs, and this one may be hashed"
         if use.name.is_shared:
             continue
         if use.name.ours.startswith("ReturnnConfig"):  # str() of a config is not the file's text
@@ -109,7 +111,8 @@ def _hashed_text(uses: list[Use], recipe: Recipe, flow: Flow) -> Iterator[Hazard
             place = texts.by_repr.get(use.node)
             reason = "is turned into text by repr() at {}; our repr differs, and this one may be hashed"
         else:
-            place = texts.anyhow.get(use.node)
+            place = texts.in_any_way.get(use.node)
+            reason = "is turned into text at {}; our text differs, and this one may be hashed"
         if place:
             yield Hazard(use.name, use.origin.importer, place.lineno, reason)
 
@@ -119,9 +122,10 @@ def _hashed_source(recipe: Recipe, flow: Flow) -> Iterator[Hazard]:
     ends: list[ast.expr] = []
     for node in recipe.scopes.around:
         if isinstance(node, ast.Call):
-            copies = callee(node) in ("CodeFromFunction", "getsource")
-            ends += node.args if copies else []
-            ends += [each.value for each in node.keywords if copies or each.arg in ("python_prolog", "python_epilog")]
+            if callee(node) in ("CodeFromFunction", "getsource"):
+                ends += arguments_of(node)
+            else:
+                ends += [each.value for each in node.keywords if each.arg in ("python_prolog", "python_epilog")]
     sources = flow.sources(ends)
     # A class is among the sources for its instances too, but only one that is passed by name is copied.
     passed = {last_name(node) for node in sources if not _is_called_or_inherited(node, recipe)}

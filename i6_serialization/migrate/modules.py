@@ -24,9 +24,16 @@ _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 
 @frozen
 class Origin:
+    """The known name that an import or a dotted expression leads to."""
+
     name: Name
     surplus: int  # the number of attributes that follow the name
     importer: str | None  # the file that has the import from upstream, if the name was passed on by other files
+
+    @property
+    def is_direct(self) -> bool:
+        """The name is upstream's, and was not passed on by another file."""
+        return self.importer is None and self.name.package != upstream.PACKAGE
 
 
 @define
@@ -38,6 +45,13 @@ class Summary:
     stars: list[Location] = Factory(list)
     mentions: set[str] = Factory(set)  # the known names that occur in its text; "." before those that follow a dot
     failure: Exception | None = None  # why it could not be read
+
+    @property
+    def may_use_unimported_name(self) -> bool:
+        """A known name may come from a star import, or be the attribute of a module."""
+        if self.stars:
+            return bool(self.mentions)
+        return any(name.startswith(".") for name in self.mentions)
 
 
 def location_of(path: str) -> Location:
@@ -72,6 +86,7 @@ class Modules:
         return location if whole else location[: len(location) - alias.name.count(".")]
 
     def summary(self, path: str) -> Summary:
+        """Return the summary of a file, which is read only once."""
         real = self.real(path)
         if real not in self._summaries:
             try:

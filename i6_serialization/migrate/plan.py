@@ -5,7 +5,8 @@ from __future__ import annotations
 import contextlib
 import os
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from typing import Any
 
 from attrs import Factory, define, frozen
 
@@ -21,6 +22,8 @@ from i6_serialization.migrate.upstream import Name
 
 @frozen
 class Change:
+    """A file and its new text."""
+
     source: Source
     text: str
 
@@ -37,6 +40,8 @@ class Left:
 
 @define
 class Plan:
+    """What migrating some files would do, and what it cannot do."""
+
     changes: list[Change] = Factory(list)
     left: list[Left] = Factory(list)
     failures: list[tuple[str, Exception]] = Factory(list)  # by path
@@ -44,10 +49,17 @@ class Plan:
     files: int = 0
 
 
-def make_plan(paths: Iterable[str]) -> Plan:
+Progress = Callable[[Sequence[Any], str], Iterable[Any]]
+
+
+def make_plan(paths: Iterable[str], progress: Progress = lambda items, label: items) -> Plan:
     """Work out the new text of each file below ``paths``. Nothing is written.
 
     The files that these import are read too, for tests of an object's class, but never changed.
+
+    Args:
+        paths: Python files, and folders to search for them.
+        progress: takes the items of a long step and a label for that step, and yields the items.
     """
     plan = Plan()
     errors: list[OSError] = []
@@ -57,14 +69,16 @@ def make_plan(paths: Iterable[str]) -> Plan:
     plan.failures += [(error.filename, error) for error in errors]
     survey = _Survey()
     candidates = []
-    for path in files:
+    for path in progress(files, "reading files"):
         try:
-            if (source := survey.examine(path)) and not upstream.is_library(location_of(path)):
-                candidates.append(source)
+            source = survey.examine(path)
         except (OSError, SourceError) as error:
             plan.failures.append((path, error))
+            continue
+        if source and not upstream.is_library(location_of(path)):
+            candidates.append(source)
     survey.examine_imported(files)
-    for source in candidates:
+    for source in progress(candidates, "moving imports"):
         # Parsed anew, because the syntax trees of a whole lab's recipes would take gigabytes.
         recipe = Recipe(source.path, sources.parse(source.text), survey.modules)
         real = survey.modules.real(source.path)
@@ -88,9 +102,10 @@ class _Survey:
         self.passed_on: dict[str, set[str]] = defaultdict(set)  # the names that others import from a file
         self._examined: set[str] = set()
         self._imports: dict[str, set[str]] = {}
-        self._reasons: dict[tuple[str, Name], str] = {}
+        self._reasons: dict[tuple[str, Name], str] = {}  # why a file's import of a name must stay
+        # Tests that our objects fail, as the class and the reason: those in a file, and those that its objects reach.
         self._class_tests: dict[str, list[tuple[Name, str]]] = defaultdict(list)
-        self._tests_near: dict[str, list[tuple[Name, str]]] = defaultdict(list)
+        self._tests_reached: dict[str, list[tuple[Name, str]]] = defaultdict(list)
         self._used_by_others: set[tuple[str, Name]] = set()
 
     def examine(self, path: str) -> Source | None:
@@ -104,8 +119,8 @@ class _Survey:
             if file := self.modules.file_at(location[:-1]):
                 self.passed_on[self.modules.real(file)].add(location[-1])
             origins += filter(None, [self.modules.origin(location)])
-        stars = any(upstream.names_in(star) for star in summary.stars)
-        if not (origins or stars or any(summary.stars or name[0] == "." for name in summary.mentions)):
+        has_upstream_star = any(upstream.names_in(star) for star in summary.stars)
+        if not (origins or has_upstream_star or summary.may_use_unimported_name):
             return None
         source = sources.read(path)
         recipe = Recipe(path, sources.parse(source.text), self.modules)
@@ -114,8 +129,9 @@ class _Survey:
         if upstream.names_in(location_of(path)) is None:
             for hazard in hazards.find(recipe):
                 self._note(path, hazard)
-        direct = stars or any(not origin.importer and origin.name.package != upstream.PACKAGE for origin in origins)
-        return source if direct else None
+        if has_upstream_star or any(origin.is_direct for origin in origins):
+            return source
+        return None
 
     def _note(self, path: str, hazard: Hazard) -> None:
         real = self.modules.real(path)
@@ -143,9 +159,10 @@ class _Survey:
         # An object can reach a test if some file imports both its maker and the tester, however indirectly.
         for tester, tests in self._class_tests.items():
             for file in _reachable(_reachable([tester], importers), self._imports):
-                self._tests_near[file] += tests
+                self._tests_reached[file] += tests
 
     def names_to_leave(self, path: str, recipe: Recipe) -> Iterator[tuple[Name, Left]]:
+        """Yield each of upstream's names whose import in this file must stay."""
         real = self.modules.real(path)
         public = recipe.public_names()
         is_package = os.path.basename(path) == "__init__.py"
@@ -161,14 +178,20 @@ class _Survey:
             if (binding.alias.asname or binding.alias.name) in public or (is_package and not binding.loads):
                 exported.add(binding.name)
         for name, line in lines.items():
-            reason = self._reasons.get((real, name))
-            for tested, test in self._tests_near[real]:
-                if reason is None and name.gives_instances_of(tested):
-                    reason = test if name == tested else f"gives instances of {tested.ours}, which {test}"
+            reason = self._reasons.get((real, name)) or self._failed_test(real, name)
             if name in exported and not name.is_shared and (real, name) not in self._used_by_others:
                 reason = reason or "is re-exported, and no file that imports it from here is among the given paths"
             if reason:
                 yield name, Left(path, line, name.ours, reason)
+
+    def _failed_test(self, real: str, name: Name) -> str:
+        """Return the first test of a class that the file's objects would no longer pass, in words."""
+        for tested, reason in self._tests_reached[real]:
+            if name == tested:
+                return reason
+            if name.gives_instances_of(tested):
+                return f"gives instances of {tested.ours}, which {reason}"
+        return ""
 
 
 def _reachable(starts: Iterable[str], edges: Mapping[str, set[str]]) -> set[str]:

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from attrs import Factory, define
 
 from i6_serialization.migrate.modules import ImportNode, Location, Modules, Origin
-from i6_serialization.migrate.upstream import PACKAGE, Name
+from i6_serialization.migrate.upstream import Name
 from i6_serialization.source.scopes import Scope, Scopes, bound_name
 
 
@@ -20,7 +20,7 @@ class Binding:
     statement: ImportNode
     alias: ast.alias
     location: Location
-    name: Name | None  # if it imports one of upstream's names, from upstream itself
+    name: Name | None = None  # if it imports one of upstream's names, from upstream itself
     is_ambiguous: bool = False  # the variable also gets other values
     loads: int = 0
     uses: list[Use] = Factory(list)
@@ -45,10 +45,12 @@ class Use:
     @property
     def is_direct(self) -> bool:
         """This file imports the name from upstream itself."""
-        return self.origin.importer is None and self.name.package != PACKAGE
+        return self.origin.is_direct
 
 
 class Recipe:
+    """A parsed file, with the ``bindings`` that its imports make and its ``uses`` of known names."""
+
     def __init__(self, path: str, tree: ast.Module, modules: Modules) -> None:
         self.tree = tree
         self.scopes = Scopes(tree)
@@ -63,8 +65,9 @@ class Recipe:
                 for binding in variables.get((scope, node.id), ()):
                     binding.loads += 1
                     self._add_use(node, binding, binding.location, modules)
-                for binding in stars if scope is self.scopes.module and not node.id.startswith("_") else ():
-                    self._add_use(node, binding, (*binding.location, node.id), modules)
+                if scope is self.scopes.module and not node.id.startswith("_"):
+                    for binding in stars:
+                        self._add_use(node, binding, (*binding.location, node.id), modules)
 
     def _find_bindings(self, path: str, modules: Modules) -> dict[tuple[Scope, str], list[Binding]]:
         variables: dict[tuple[Scope, str], list[Binding]] = defaultdict(list)
@@ -73,8 +76,9 @@ class Recipe:
                 for alias in node.names:
                     location = modules.bound(path, node, alias)
                     origin = modules.origin(location)
-                    direct = origin and not origin.importer and not origin.surplus and origin.name.package != PACKAGE
-                    binding = Binding(node, alias, location, origin.name if origin and direct else None)
+                    binding = Binding(node, alias, location)
+                    if origin and origin.is_direct and not origin.surplus:
+                        binding.name = origin.name
                     self.bindings.append(binding)
                     variable = bound_name(alias) or ""
                     variables[scope.owner(variable), variable].append(binding)
@@ -95,6 +99,7 @@ class Recipe:
             self.uses.append(use)
 
     def ancestors(self, node: ast.AST) -> Iterator[ast.AST]:
+        """Yield the nodes around ``node``, from the innermost."""
         while node in self.parents:
             node = self.parents[node]
             yield node

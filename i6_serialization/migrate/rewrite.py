@@ -7,10 +7,11 @@ import itertools
 import re
 from collections.abc import Container, Iterator, Set
 
-from i6_serialization.migrate import sources, upstream
+from i6_serialization.migrate import upstream
 from i6_serialization.migrate.modules import ImportNode
 from i6_serialization.migrate.recipe import Binding, Recipe
 from i6_serialization.migrate.upstream import PACKAGE, Name
+from i6_serialization.source.indentation import split_lines
 
 Edit = tuple[int, int, str]  # start, end, new text
 Placed = ast.stmt | ast.expr | ast.alias
@@ -22,10 +23,12 @@ _WIDTH = 120
 
 
 class Rewriter:
+    """Makes the edits for one file, as replacements of spans in its text."""
+
     def __init__(self, text: str, recipe: Recipe) -> None:
         self._text = text
         self._recipe = recipe
-        self._lines = sources.lines_of(text)
+        self._lines = split_lines(text)
         self._starts = [0, *itertools.accumulate(map(len, self._lines))]
 
     def rewritten(self, left: Container[Name], passed_on: Set[str]) -> str:
@@ -80,12 +83,13 @@ class Rewriter:
             cuts.append((self._span(last_kept)[1], end, ""))
             aliases = [alias for alias in aliases if self._span(alias) < self._span(last_kept)]
         for alias in aliases:
-            comma = _COMMA.match(self._text, self._span(alias)[1], end)
             cuts.append((*self._span(alias), "\0"))
-            if comma := comma or _COMMA.match(self._text, self._span(last_kept)[1], end):
+            own_comma = _COMMA.match(self._text, self._span(alias)[1], end)
+            comma = own_comma or _COMMA.match(self._text, self._span(last_kept)[1], end)
+            if comma:
                 cuts.append((*comma.span(1), "\0"))
         # The marks, which no Python source can contain, tell the edited lines from the others.
-        lines = sources.lines_of(_apply(self._text[start:end], [(a - start, b - start, new) for a, b, new in cuts]))
+        lines = split_lines(_apply(self._text[start:end], [(a - start, b - start, new) for a, b, new in cuts]))
         kept = []
         for number, line in enumerate(lines, statement.lineno):
             if "\0" not in line:
@@ -157,7 +161,9 @@ class Rewriter:
         body = self._recipe.tree.body
         top = [first.statement, *self._recipe.ancestors(first.statement)][-2]
         imports = [node for node in body[: body.index(top) + 1] if isinstance(node, ImportNode)]  # type: ignore[arg-type]
-        near = [*imports, *filter(None, [self._following(imports[-1])])] if imports and imports[-1] is top else imports
+        near: list[ast.stmt | None] = [*imports]
+        if imports and imports[-1] is top:
+            near.append(self._following(imports[-1]))  # where an earlier run has put it
         if any(ast.unparse(node) == f"import {PACKAGE}" for node in near if isinstance(node, ast.Import)):
             return
         if imports:
@@ -207,8 +213,10 @@ def _same(one: Binding, other: Binding) -> bool:
 
 def _alias(name: Name | None, alias: ast.alias) -> str:
     """Return the text that binds the same variable to our name."""
-    ours, variable = name.ours if name else alias.name, alias.asname or alias.name
-    return ast.unparse(alias) if ours == alias.name else ours if ours == variable else f"{ours} as {variable}"
+    if name is None or name.ours == alias.name:
+        return ast.unparse(alias)
+    variable = alias.asname or alias.name
+    return variable if variable == name.ours else f"{name.ours} as {variable}"
 
 
 def _apply(text: str, edits: list[Edit]) -> str:

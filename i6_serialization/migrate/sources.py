@@ -15,8 +15,6 @@ from attrs import frozen
 from i6_serialization.errors import SourceError
 from i6_serialization.files import replacing
 
-_LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
-
 
 @frozen
 class Source:
@@ -55,12 +53,8 @@ def read(path: str) -> Source:
     return source
 
 
-def lines_of(text: str) -> list[str]:
-    """Split where Python starts a new line; ``str.splitlines`` also splits at form feeds and more."""
-    return _LINE.findall(text)
-
-
 def parse(text: str) -> ast.Module:
+    """Return the syntax tree, or raise a `SourceError` that says why there is none."""
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")  # of invalid escapes in the user's strings

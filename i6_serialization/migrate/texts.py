@@ -59,7 +59,7 @@ class Texts:
         self._tasks = {"create_files", "run", *named}
 
         hashed = self._hashed([conversion for node in nodes for conversion in self._conversions(node)])
-        self.anyhow = flow.sources(each.value for each in hashed)
+        self.in_any_way = flow.sources(each.value for each in hashed)
         self.written = flow.sources(each.value for each in hashed if each.way == "file")
         # repr(x) shows x as str([x]) does.
         shown = [each for each in hashed if each.way in ("str", "repr")]

@@ -1,5 +1,6 @@
 """The command's output, and what it does to files."""
 
+import contextlib
 import os
 import shutil
 import subprocess
@@ -10,7 +11,7 @@ import pytest
 from i6_serialization.errors import SourceError
 from i6_serialization.migrate.plan import make_plan
 from tests.migrate.support import command
-from tests.support import run_command
+from tests.support import environment, run_command
 
 OLD = b"from i6_core.returnn import ReturnnConfig, Checkpoint\n"
 NEW = b"from i6_core.returnn import Checkpoint\nfrom i6_serialization import ReturnnConfig\n"
@@ -156,3 +157,21 @@ def test_control_characters_do_not_reach_a_terminal(tmp_path, capsys, monkeypatc
     out, err = capsys.readouterr()
     assert "\x1b" not in out + err and " # \\x1b[2J\n" in out
     assert "\\x1b[2J.py:1: left as it is: ReturnnConfig is used as a value at" in err
+
+
+def test_each_long_step_has_a_progress_bar_in_a_terminal(tmp_path):
+    pty = pytest.importorskip("pty")
+    (tmp_path / "b.py").write_bytes(OLD)
+    script = "from i6_serialization.cli import main, terminal; terminal._SECONDS_WITHOUT_BAR = -1; main.main()"
+    screen, device = pty.openpty()
+    arguments = [sys.executable, "-c", script, "migrate", ".", "--write"]
+    with subprocess.Popen(arguments, stdout=subprocess.PIPE, stderr=device, env=environment(TERM="xterm")) as process:
+        os.close(device)
+        shown = b""
+        with contextlib.suppress(OSError):  # which is how a terminal ends
+            while chunk := os.read(screen, 4096):
+                shown += chunk
+        diff = process.stdout.read()
+    os.close(screen)
+    assert all(label in shown for label in (b"reading files", b"moving imports", b"writing files", b"2 of 2 files"))
+    assert diff.startswith(b"--- a.py\n") and b"\x1b" not in diff and (tmp_path / "b.py").read_bytes() == NEW
