@@ -12,6 +12,7 @@ from tests.support import run_command, write_files
 needs_returnn = pytest.mark.skipif(not importlib.util.find_spec("returnn"), reason="needs RETURNN")
 
 CONFIGS = """
+    import numpy
     from i6_serialization import *
 
     def code(text, **options):
@@ -27,6 +28,8 @@ CONFIGS = """
         "copied": code([TorchCollection([Import("nets.f")], packages={"nets"}, make_local_package_copy=True),
                         "assert '/output/' in f.__code__.co_filename"]),
         "unpicklable": code(LOCK),
+        "array": code([Assign("rates", numpy.ones(2))]),
+        "pasted_array": code("import numpy\\nrates = numpy.ones(2)"),
         "no_workers": code(LOCK, torch_dataloader_opts={"num_workers": 0}),
         "tensorflow": code(LOCK, use_tensorflow=True),
         "only_here": code([TorchCollection([]), "import beside",
@@ -61,6 +64,8 @@ def test_each_kind_of_failure_is_told_with_its_line(tmp_path):
         "after_placeholder": ["`int('x')`"],
         "beside_placeholder": ["AttributeError"],
     }
+    if "pasted_array" in found:  # with an older NumPy, or once RETURNN is mended, it is sound
+        expected["pasted_array"] = ["worker-fails", "use Assign"]
     assert sorted(found) == sorted(expected), found
     for name, parts in expected.items():
         assert all(part in found[name] for part in parts), found[name]

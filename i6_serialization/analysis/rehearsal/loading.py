@@ -5,22 +5,17 @@ from __future__ import annotations
 import contextlib
 import hashlib
 import importlib.util
-import json
 import os
 import re
-import select
-import signal
-import subprocess
 import sys
 from typing import Any, NamedTuple
 
 from i6_serialization.analysis.checks.placeholders import UNKNOWN
 from i6_serialization.analysis.rehearsal.drafts import ConfigFile, Draft
+from i6_serialization.analysis.rehearsal.probe_process import ProbeProcess, Runtime
 from i6_serialization.errors import SerializationError
 from i6_serialization.source.homes import has_module, import_roots, is_installed_path
 
-_PROBE = os.path.join(os.path.dirname(__file__), "probe.py")
-_SECONDS_TO_IMPORT = 300  # for RETURNN and torch, from a slow file system
 _NEEDED_TO_START = ("LD_LIBRARY_PATH", "PYTHONHOME", "PYTHONUSERBASE")
 _FAILURES = {
     "load": ("load-fails", "RETURNN cannot load this"),
@@ -37,12 +32,6 @@ class Outcome(NamedTuple):
     notes: tuple[str, ...] = ()
 
 
-class _Runtime(NamedTuple):
-    python: str
-    returnn_root: str
-    environment: tuple[tuple[str, str], ...]
-
-
 class Loader:
     """Loads each distinct config once.
 
@@ -54,15 +43,15 @@ class Loader:
 
     def __init__(self, *, seconds: float, python: str | None, kept: str | None) -> None:
         self._seconds, self._python, self._kept = seconds, python, kept
-        self._servers: dict[_Runtime, _Server] = {}
-        self._outcomes: dict[tuple[_Runtime, bytes], Outcome] = {}
+        self._probes: dict[Runtime, ProbeProcess] = {}
+        self._outcomes: dict[tuple[Runtime, bytes], Outcome] = {}
         self._hanging: set[str] = set()
         self.count = 0
 
     def close(self) -> None:
         """End the child processes."""
-        for server in self._servers.values():
-            server.close()
+        for probe in self._probes.values():
+            probe.close()
 
     def load(self, draft: Draft, file: ConfigFile) -> Outcome:
         """Return what comes of loading one file of a draft."""
@@ -71,10 +60,10 @@ class Loader:
         text = file.text.replace(draft.real_folder or draft.folder, draft.folder)
         key = runtime, _digest(text, file, draft)
         if key not in self._outcomes:
-            if hanging := self._hanging.intersection(map(str.strip, text.split("\n"))):
-                return Outcome(
-                    notes=(f"not loaded, as another config hangs in the same line, `{_brief(min(hanging))}`",)
-                )
+            hanging = self._hanging.intersection(map(str.strip, text.split("\n")))
+            if hanging:
+                note = f"not loaded, as another config hangs in the same line, `{_brief(min(hanging))}`"
+                return Outcome(notes=(note,))
             with open(file.path, "w", encoding="utf-8") as stream:
                 stream.write(text)
             self.count += 1
@@ -82,22 +71,22 @@ class Loader:
         outcome = self._outcomes[key]
         return outcome._replace(notes=(*notes, *outcome.notes))
 
-    def _runtime_of(self, draft: Draft) -> tuple[_Runtime, list[str]]:
+    def _runtime_of(self, draft: Draft) -> tuple[Runtime, list[str]]:
         """Choose the job's Python and RETURNN, or else the nearest that starts here."""
         root, notes = draft.returnn_root, []
         if _lacks_returnn(draft):
             root = ""
             notes.append(f"there is no RETURNN in {draft.returnn_root} yet, so the installed one stood in")
         root = root or _own_returnn_root()
-        pythons = [self._python] if self._python else [*filter(None, [draft.python]), sys.executable]
-        for python in pythons:
+        pythons = [self._python] if self._python else [draft.python, sys.executable]
+        for python in filter(None, pythons):
             environment = dict(draft.environment, PYTHONDONTWRITEBYTECODE="1")
             if python != draft.python:
                 environment.update({name: os.environ[name] for name in _NEEDED_TO_START if name in os.environ})
-            runtime = _Runtime(python, root, tuple(sorted(environment.items())))
-            if runtime not in self._servers:
-                self._servers[runtime] = _Server(runtime)
-            failure = self._servers[runtime].failure
+            runtime = Runtime(python, root, tuple(sorted(environment.items())))
+            if runtime not in self._probes:
+                self._probes[runtime] = ProbeProcess(runtime)
+            failure = self._probes[runtime].failure
             if not failure:
                 return runtime, notes
             notes.append(f"{python} cannot start RETURNN here ({failure}), so {sys.executable} stood in")
@@ -106,7 +95,7 @@ class Loader:
             "Install it with `pip install returnn`, or name a Python that has it with --python."
         )
 
-    def _ask(self, runtime: _Runtime, draft: Draft, file: ConfigFile) -> dict[str, Any]:
+    def _ask(self, runtime: Runtime, draft: Draft, file: ConfigFile) -> dict[str, Any]:
         imported = set(re.findall(r"^\s*(?:from|import) (\w+)", file.text, re.MULTILINE))
         request = {
             "file": file.path,
@@ -119,13 +108,13 @@ class Loader:
             "lacks_returnn": _lacks_returnn(draft),
             "shares_imports": True,
         }
-        answer = self._servers[runtime].ask(request)
+        answer = self._probes[runtime].ask(request)
         if answer is None or answer.get("is_shadowed"):  # the imports of other configs are in its way
-            with contextlib.closing(_Server(runtime)) as fresh:
+            with contextlib.closing(ProbeProcess(runtime)) as fresh:
                 answer = fresh.ask({**request, "shares_imports": False})
         return answer or {"step": "load", "error": "it ends or blocks the process that watches it"}
 
-    def _outcome(self, answer: dict[str, Any], text: str, draft: Draft, runtime: _Runtime) -> Outcome:
+    def _outcome(self, answer: dict[str, Any], text: str, draft: Draft, runtime: Runtime) -> Outcome:
         lines = text.strip().split("\n")
         notes = list(answer.get("skipped", ()))
         if UNKNOWN in text:
@@ -145,68 +134,17 @@ class Loader:
         if answer.get("raised_at"):
             message += f", raised at {answer['raised_at']}"
         package = (answer.get("module") or "").partition(".")[0]
+        is_stand_in_python = not self._python and draft.python not in ("", runtime.python)
         if package and has_module(package) and import_roots(package) and package == answer["module"]:
             message += "; the recipe finds that package, but the config does not put its folder on sys.path"
-        elif package and not has_module(package) and draft.python not in ("", runtime.python) and not self._python:
+        elif package and not has_module(package) and is_stand_in_python:
             code = "missing-package"
             message += "; install it, or silence this code if the job's environment has it"
+        elif "fromstring" in answer["error"] and code == "worker-fails":
+            message += "; since NumPy 2.3 RETURNN cannot send an array that pasted code makes, so use Assign for it"
         elif answer.get("is_hung"):
             message += "; --timeout allows more"
         return Outcome(code, message.replace(draft.folder, "JOB") + ".", tuple(notes))
-
-
-class _Server:
-    """One running `probe`. Its ``failure`` says why it could not start."""
-
-    def __init__(self, runtime: _Runtime) -> None:
-        self._runtime = runtime
-        self._process: subprocess.Popen[bytes] | None = None
-        self.failure = self._start()
-
-    def _start(self) -> str:
-        try:
-            self._process = subprocess.Popen(
-                [self._runtime.python, _PROBE, self._runtime.returnn_root],
-                stdin=subprocess.PIPE,
-                stdout=subprocess.PIPE,
-                stderr=subprocess.DEVNULL,
-                env=dict(self._runtime.environment),
-                bufsize=0,
-                start_new_session=True,  # so that whatever a config starts can be ended with it
-            )
-        except OSError as error:
-            return str(error.strerror)
-        greeting = self._read(_SECONDS_TO_IMPORT)
-        failure = "it does not run a Python script" if greeting is None else str(greeting.get("error", ""))
-        if failure:
-            self.close()
-        return failure
-
-    def ask(self, request: dict[str, Any]) -> dict[str, Any] | None:
-        """Return the probe's answer, or ``None`` if it gives none."""
-        if self._process is None and self._start():
-            return None
-        assert self._process and self._process.stdin
-        with contextlib.suppress(BrokenPipeError):
-            self._process.stdin.write(json.dumps(request).encode() + b"\n")
-        answer = self._read(2 * request["seconds"] + _SECONDS_TO_IMPORT)
-        if answer is None:
-            self.close()
-        return answer
-
-    def _read(self, seconds: float) -> dict[str, Any] | None:
-        assert self._process and self._process.stdout
-        while select.select([self._process.stdout], [], [], seconds)[0] and (line := self._process.stdout.readline()):
-            if line.startswith(b"{"):  # a script that starts Python may print first
-                answer: dict[str, Any] = json.loads(line)
-                return answer
-        return None
-
-    def close(self) -> None:
-        if self._process:
-            with self._process, contextlib.suppress(ProcessLookupError):
-                os.killpg(self._process.pid, signal.SIGKILL)
-            self._process = None
 
 
 def _lacks_returnn(draft: Draft) -> bool:

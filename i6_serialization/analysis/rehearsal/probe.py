@@ -33,7 +33,9 @@ def main(returnn_root: str) -> None:
     requests, answers = os.fdopen(os.dup(0)), os.fdopen(os.dup(1), "w", buffering=1)
     for descriptor in (0, 1, 2):
         os.dup2(os.open(os.devnull, os.O_RDWR), descriptor)
-    sys.path[:] = [returnn_root] * bool(returnn_root) + [entry for entry in sys.path if entry != _HERE]  # as for rnn.py
+    sys.path[:] = [entry for entry in sys.path if entry != _HERE]
+    if returnn_root:
+        sys.path.insert(0, returnn_root)  # as for its rnn.py
     try:
         importlib.import_module("returnn.__main__")
     except Exception as error:

@@ -34,15 +34,19 @@ class _Stop(BaseException):
 class Stage:
     """Lets jobs write their configs into temporary folders, and stops a task that would do anything else.
 
-    :param with_copies: really copy the packages that a config keeps beside it.
-    :param with_black: let upstream's config class format its file, which takes a process for each.
+    Args:
+        with_copies: really copy the packages that a config keeps beside it.
+        with_black: let upstream's config class format its file, which takes a process for each.
     """
 
     def __init__(self, *, with_copies: bool, with_black: bool) -> None:
         self._with_black = with_black
         self._draft = Draft("")
-        self._is_guarded = self._is_writing = self._stops_at_config = self._has_read_unknown = False
-        self._black: str | None = None
+        self._is_guarded = False  # the job's code is running, and may change only the draft's folder
+        self._is_writing = False  # a config's `write` is running
+        self._stops_at_config = False  # the task is to end with the first config that it writes
+        self._has_read_unknown = False  # the task has read an unset variable before it wrote a config
+        self._black: str | None = None  # the one program that may be started just now
         sys.dont_write_bytecode = True
         sys.addaudithook(self._guard)
         for cls in _with_subclasses(ReturnnConfig if ConfigBase is object else ConfigBase):
@@ -55,16 +59,12 @@ class Stage:
     def perform(self, subject: Any, draft: Draft, *, runs_tasks: bool = True) -> Draft:
         """Write the configs of a job, or a bare config, into the draft's folder, and complete the draft."""
         self._draft, self._has_read_unknown = draft, False
-        _note_awaited(subject._sis_inputs if is_job(subject) else filter(is_path, objects_within(subject)), draft)
+        _note_awaited(subject, draft)
         try:
             if is_job(subject):
                 self._perform_job(subject, runs_tasks)
             else:
-                self._stops_at_config = False
-                with self._inside(None):
-                    if has_foreign_copier(subject):
-                        os.chdir(os.path.join(draft.folder, "work"))
-                    as_config(subject).write(os.path.join(draft.folder, "output", "returnn.config"))
+                self._perform_config(subject)
         except (Exception, SystemExit, _Stop) as error:
             draft.error = draft.error or _reason(error)
         for file in draft.files:
@@ -72,6 +72,13 @@ class Stage:
                 file.text = stream.read()  # the task may have added to it
             file.text = file.text.replace(draft.folder, draft.real_folder or draft.folder)
         return draft
+
+    def _perform_config(self, config: Any) -> None:
+        self._stops_at_config = False
+        with self._inside(None):
+            if has_foreign_copier(config):
+                os.chdir(os.path.join(self._draft.folder, "work"))
+            as_config(config).write(os.path.join(self._draft.folder, "output", "returnn.config"))
 
     def _perform_job(self, job: Any, runs_tasks: bool) -> None:
         draft = self._draft
@@ -182,7 +189,9 @@ class Stage:
         draft.files.append(ConfigFile(path, text, [os.path.join(folder, name) for name in beside]))
 
 
-def _note_awaited(paths: Any, draft: Draft) -> None:
+def _note_awaited(subject: Any, draft: Draft) -> None:
+    """Note the inputs of a job or config that other jobs have yet to make."""
+    paths = subject._sis_inputs if is_job(subject) else filter(is_path, objects_within(subject))
     for path in paths:
         is_variable = isinstance(path, binding.Variable)
         if (path.creator is not None or is_variable) and not os.path.exists(path.get_path()):

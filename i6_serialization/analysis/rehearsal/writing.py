@@ -22,8 +22,10 @@ _LONGEST_NAME = 255
 def drafts_of(subjects: Sequence[Any], *, seconds: float, **settings: Any) -> Iterator[Draft]:
     """Yield a draft for each job or bare config. Its folder lasts until the next one is asked for.
 
-    :param seconds: how long one job may take to write its config.
-    :param settings: for the `Stage`.
+    Args:
+        subjects: the jobs and bare configs.
+        seconds: how long one job may take to write its config.
+        settings: for the `Stage`.
     """
     child = _Child(subjects, settings)
     with tempfile.TemporaryDirectory(prefix="i6-") as root, contextlib.closing(child):
