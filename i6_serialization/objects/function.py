@@ -13,7 +13,8 @@ from attrs import define
 
 from i6_serialization.delayed.binding import HAS_SISYPHUS
 from i6_serialization.delayed.by_value import values_of_definitions
-from i6_serialization.emit.bundles import Bundle, bundle_form, bundle_of, hidden_built_ins, named_forms, overloads_of
+from i6_serialization.emit.bundles import Bundle, bundle_of, overloads_of
+from i6_serialization.emit.factories import bundle_form, hidden_built_ins, named_forms
 from i6_serialization.emit.forms import Constructor, Context, Lazy, is_identifier
 from i6_serialization.emit.text.namespace import Namespace
 from i6_serialization.emit.workers import needs_portable

@@ -101,7 +101,9 @@ def code_pieces(code: Any, where: str, destination: Destination, known: PastedTe
             pieces += pieces_of(Assign(key, part), destination)
         elif _is_pasted(part):
             text = _pasted(part, where, known)
-            pieces += [Deferred((), portable_text), "\n", text] if " = _portable(_make_" in text else [text]
+            if " = _portable(_make_" in text:  # a pickled job holds nothing of it but this text
+                pieces += [Deferred((), portable_text), "\n"]
+            pieces.append(text)
         else:
             pieces.append(_source(part, where))
         pieces.append("\n")

@@ -8,6 +8,7 @@ config serves a job differently from any other caller.
 from __future__ import annotations
 
 import sys
+from collections.abc import Iterable
 from typing import Any
 
 from i6_serialization.delayed.binding import HAS_SISYPHUS, DelayedBase
@@ -75,7 +76,7 @@ def _keep_own_objects(copied: Any, own: Any) -> None:
         if id(copy) in seen:
             continue
         seen.add(id(copy))
-        for key in copy.keys() & original.keys() if type(copy) is dict else range(min(len(copy), len(original))):
+        for key in _common_keys(copy, original):
             twin, value = copy[key], original[key]
             if type(twin) in ATOMS or twin is value or type(twin) is not type(value):
                 continue
@@ -83,6 +84,13 @@ def _keep_own_objects(copied: Any, own: Any) -> None:
                 pending.append((twin, value))
             elif _holds_an_object(value) and _are_equal(twin, value):
                 copy[key] = value
+
+
+def _common_keys(one: Any, other: Any) -> Iterable[Any]:
+    """Return the keys that two dicts share, or the positions that two lists share."""
+    if type(one) is dict:
+        return [key for key in one if key in other]
+    return range(min(len(one), len(other)))
 
 
 def _holds_an_object(value: Any) -> bool:

@@ -65,9 +65,11 @@ def _names_used_at_once(definition: ast.stmt) -> list[str]:
     nodes = list(_run_at_once(definition))
     used = {node.id for node in nodes if isinstance(node, ast.Name)}
     stored = {node.id for node in nodes if isinstance(node, ast.Name) and not isinstance(node.ctx, ast.Load)}
-    for node in nodes:  # as in `dim = dim`, which reads the config's
+    for node in nodes:
         if isinstance(node, ast.Assign | ast.AnnAssign) and isinstance(node.value, ast.Name):
-            stored.discard(node.value.id if re.match(rf"{node.value.id}\b", ast.unparse(node)) else "")
+            target = node.targets[0] if isinstance(node, ast.Assign) else node.target
+            if ast.unparse(target) == node.value.id:  # as in `dim = dim`, which reads the config's
+                stored.discard(node.value.id)
     defined = {getattr(node, "asname", None) or getattr(node, "name", None) for node in nodes}
     return sorted(used - stored - defined - vars(builtins).keys() - {"__module__", "__qualname__"})
 

@@ -32,7 +32,9 @@ def _line_ends(above: str, below: str, given: int) -> int:
         return given
     if _DEFINITION.match(below) or _DEFINITION.match(last):
         return 3
-    return 2 if last.startswith(_IMPORT) and not below.startswith(_IMPORT) else min(given, 2)
+    if last.startswith(_IMPORT) and not below.startswith(_IMPORT):
+        return 2
+    return min(given, 2)
 
 
 def _last_statement(text: str) -> str:

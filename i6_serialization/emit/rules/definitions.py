@@ -38,7 +38,8 @@ def definition_form(obj: Any, context: Context) -> Any:
     if type(obj) is type and obj in _BUILT_IN_TYPES:
         return Reference("types", _BUILT_IN_TYPES[obj])
     # Reading source is slow to import.
-    from i6_serialization.emit.bundles import bundle_form, bundle_of, named_forms, overloads_of
+    from i6_serialization.emit.bundles import bundle_of, overloads_of
+    from i6_serialization.emit.factories import bundle_form, named_forms
     from i6_serialization.source.classes import owner_of
 
     if form := named_forms(context).get(id(obj)):
