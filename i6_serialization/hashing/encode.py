@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import contextvars
 import functools
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from hashlib import sha256
 from typing import Any
 
@@ -18,12 +19,15 @@ from i6_serialization.values.sisyphus_state import STATE_HOOKS, state_is_instanc
 MAX_DEPTH = 100_000
 DIGITS = "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz"
 
+before_encoding: contextvars.ContextVar[Callable[[], None] | None] = contextvars.ContextVar("before", default=None)
+"""Is called before a value is encoded, so that an analysis can see from the stack what a job is hashing."""
+
 _RECURSIVE_DEPTH = 40  # Recursion is quicker; below this depth, a loop takes over and spares the stack.
 _LEAST_INT, _SMALL_INT = -(1 << 64), 1 << 64  # others may need folding
 _NEVER_FOLDED = FOLD_ABOVE // 16  # a shorter str fits, whatever its escapes
 _OPENING = 0  # no id: where the bytes that open the items of a key are kept
 _ABSENT = b"absent"  # compared by identity
-_NO_SHORT_CUT, _LEFT_OUT, _OWN_FORMAT = object(), object(), object()
+_NO_SHORT_CUT, _LEFT_OUT, _OWN_FORMAT, _PATH = object(), object(), object(), object()
 _CONSTANTS = {id(None): b"(NoneType)", id(True): b"(bool, True)", id(False): b"(bool, False)"}
 # No repr holds a null character, so that marks the text of None, which its record lacks.
 _SCALAR_OPENINGS = {cls: f"), ({cls.__name__}, " for cls in SCALARS} | {type(None): "), (NoneType\0"}
@@ -41,7 +45,14 @@ def sis_hash_helper(obj: Any) -> bytes:
     if getattr(type(obj), "_sis_path", None) is True:  # it encodes itself, in less time than an encoder takes to start
         own: bytes = obj._sis_hash()
         return own
+    tell_observer()
     return Encoder().encode(obj)
+
+
+def tell_observer() -> None:
+    """Call the function in `before_encoding`, if there is one."""
+    if observer := before_encoding.get():
+        observer()
 
 
 def short_hash(obj: Any, length: int = 12, chars: str = DIGITS) -> str:
@@ -131,6 +142,8 @@ class Encoder:
                 return folded(b"(bytes, %b)" % self._present(obj.value, depth + 1))
             elif (short_cut := self._short_cuts.get(cls) or self._learn(cls)) is _LEFT_OUT:
                 return _ABSENT
+            elif short_cut is _PATH:
+                encoding = obj._sis_hash()
             elif callable(short_cut) and "_sis_hash" not in obj.__dict__:
                 encoding = self._present(short_cut(obj), depth + 1)
             elif type(short_cut) is bytes and type(obj.__dict__) is dict and STATE_HOOKS.isdisjoint(obj.__dict__):
@@ -157,6 +170,8 @@ class Encoder:
             short_cut = _OWN_FORMAT
         elif hasattr(cls, "_has_hashed_value") and not issubclass(cls, dict):
             short_cut = getattr(getattr(cls, "_sis_hash", None), "hashed_value", None)
+        elif cls.__module__ == "sisyphus.job_path" and getattr(cls, "_sis_path", None) is True:
+            short_cut = _PATH
         elif issubclass(cls, NotHashed):
             short_cut = _LEFT_OUT
         else:

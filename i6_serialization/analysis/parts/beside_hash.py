@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import collections
 import contextlib
+import functools
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -22,13 +23,15 @@ def with_order(level: Level, value: Any) -> Level:
 
 def with_held_configs(level: Level, job: Any, encode: Callable[[Any], bytes]) -> Level:
     """Add the options of the job's own config that differ from those in its id, as after a later assignment."""
+    arguments = getattr(job, "_sis_kwargs", {})
+    own = [(name, held) for name, held in vars(job).items() if _is_config_class(type(held))]
+    # An edit of the argument itself shows in that the arguments no longer give the id.
+    own = [(name, held) for name, held in own if held is not arguments.get(name) and is_returnn_config(held)]
+    if not own:
+        return level
     parts = list(level.parts)
     hashed = {part.step: users_value(part.value) for part in parts if part.role is Role.HASHED}
-    arguments = getattr(job, "_sis_kwargs", {})
-    for name, held in vars(job).items():
-        # An edit of the argument itself shows in that the arguments no longer give the id.
-        if not is_returnn_config(held) or held is arguments.get(name):
-            continue
+    for name, held in own:
         step = attribute_step(name)
         original: Any = hashed.get(step)
         if is_returnn_config(original):
@@ -39,7 +42,12 @@ def with_held_configs(level: Level, job: Any, encode: Callable[[Any], bytes]) ->
 
 def is_returnn_config(value: Any) -> bool:
     """Tell whether ``value`` is a ``ReturnnConfig``, ours or upstream's."""
-    return hasattr(type(value), "check_consistency") and hasattr(value, "python_epilog_hash")
+    return _is_config_class(type(value)) and hasattr(value, "python_epilog_hash")
+
+
+@functools.lru_cache(maxsize=1024)  # a class is slow to say that it lacks an attribute
+def _is_config_class(cls: type) -> bool:
+    return hasattr(cls, "check_consistency")
 
 
 def _edited_options(held: Any, hashed: Any, encode: Callable[[Any], bytes]) -> Iterator[tuple[Any, Any]]:

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from types import FrameType
 from typing import Any, NamedTuple
 
-from i6_serialization.hashing.encode import Encoder
+from i6_serialization.hashing.encode import Encoder, before_encoding
 
 
 class Hashed(NamedTuple):
@@ -23,7 +23,7 @@ class _Caught(BaseException):
 
 def first_hashed(function: Callable[[], Any]) -> list[Any]:
     """Run ``function`` only up to its first call of Sisyphus's ``sis_hash``; return that value in a list, if any."""
-    code = getattr(getattr(sys.modules.get("sisyphus.tools"), "sis_hash", None), "__code__", None)
+    code = _code_of_sis_hash()
 
     def on_call(frame: FrameType, event: str, _: Any) -> None:
         if frame.f_code is code:
@@ -38,6 +38,31 @@ def first_hashed(function: Callable[[], Any]) -> list[Any]:
     finally:
         sys.settrace(before)
     return []
+
+
+def first_hashed_with_ours(function: Callable[[], Any]) -> list[Any]:
+    """Like `first_hashed`, for the first value that holds one of our objects. This needs no tracing, which is slow."""
+    code = _code_of_sis_hash()
+
+    def look_up_the_stack() -> None:
+        frame: FrameType | None = sys._getframe()
+        while frame and frame.f_code is not first_hashed_with_ours.__code__:
+            if frame.f_code is code:
+                raise _Caught(frame.f_locals.get("obj"))
+            frame = frame.f_back
+
+    token = before_encoding.set(look_up_the_stack)
+    try:
+        function()
+    except _Caught as caught:
+        return [caught.args[0]]
+    finally:
+        before_encoding.reset(token)
+    return []
+
+
+def _code_of_sis_hash() -> Any:
+    return getattr(getattr(sys.modules.get("sisyphus.tools"), "sis_hash", None), "__code__", None)
 
 
 def hashed_during(function: Callable[[], Any]) -> tuple[Any, list[Hashed]]:

@@ -7,11 +7,13 @@ import functools
 from collections.abc import Iterator
 from typing import Any
 
-from i6_serialization.analysis.parts.hash_calls import first_hashed, hashed_during
+from i6_serialization.analysis.parts.hash_calls import first_hashed, first_hashed_with_ours, hashed_during
 from i6_serialization.analysis.parts.inspector import Inspector
 from i6_serialization.analysis.parts.steps import Level, Part, attribute_step, part
 from i6_serialization.analysis.snapshot import Role
+from i6_serialization.decisions.ids import own_id
 from i6_serialization.hashing.encode import shorten
+from i6_serialization.hashing.hashed_as import HashedAs
 from i6_serialization.source.annotations import lenient_signature
 
 
@@ -24,9 +26,11 @@ def usual_job_level(job: Any, inspector: Inspector) -> Level | None:
     """Take a job apart if its id is the hash of the first value that it hashes. Our quicker hasher confirms that."""
     label, digest = _label_and_digest(job)
     arguments: dict[str, Any] = getattr(job, "_sis_kwargs", {})
+    has_ours = any(isinstance(argument, HashedAs) for argument in arguments.values())
+    run = first_hashed_with_ours if has_ours else first_hashed
     for attempt in _as_given(job, arguments):
         with contextlib.suppress(Exception):  # `hash` is the user's code, and was not written to run twice
-            for value in first_hashed(functools.partial(type(job).hash, attempt)):
+            for value in run(functools.partial(type(job).hash, attempt)):
                 if shorten(inspector.encode(value)) != digest:
                     return None
                 return Level("object", label, _argument_parts(job, value, arguments))
@@ -47,7 +51,8 @@ def traced_job_level(job: Any, inspector: Inspector) -> Level:
 
 
 def _label_and_digest(job: Any) -> tuple[str, str]:
-    module, name, digest = job._sis_id().partition(f"{type(job).__name__}.")
+    """Return the job's class, and the hash that its arguments gave; a decision may have given it another id."""
+    module, name, digest = own_id(job).partition(f"{type(job).__name__}.")
     return module + name.removesuffix("."), digest
 
 

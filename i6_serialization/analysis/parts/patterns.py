@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 from i6_serialization.hashing.encode import Encoder
+from i6_serialization.hashing.recurring import Images
 
 _DEEPEST = 30  # a deeper value is recognised in pieces, which spares the stack
 _OWN_KEYS = frozenset({str, int, type(None)})  # unlike `True == 1` and `0.0 == -0.0`, their equality can be trusted
@@ -23,10 +24,7 @@ _TOLD_BY_ATTRIBUTES = (
 class Pattern:
     """Stands for all values that are equal in every part, type and order, whether hashed or not."""
 
-    __slots__ = ("encoding",)
-
-    def __init__(self) -> None:
-        self.encoding = b""
+    encoding = b""  # until one of them is encoded
 
 
 NO_PATTERN = Pattern()
@@ -41,6 +39,7 @@ class Patterns(Encoder):
 
     def __init__(self) -> None:
         self._by_content: dict[tuple[Any, ...], Pattern] = {}
+        self._by_image: dict[bytes, Pattern] = {}
         self._kept: dict[int, Any] = {}  # what is told by its id for good
         self.forget_values()
 
@@ -48,24 +47,33 @@ class Patterns(Encoder):
         """Let go of the values that were seen so far."""
         super().__init__()
         self._by_id: dict[int, Pattern] = {}
+        self._images = Images()
 
     def of(self, value: Any, depth: int = 0) -> Pattern:
         """Return the pattern of a value, or `NO_PATTERN`."""
-        by_id = self._by_id
-        if pattern := by_id.get(id(value)):
+        if pattern := self._by_id.get(id(value)):
             return pattern
         if depth > _DEEPEST:
             return NO_PATTERN
-        cls = type(value)
-        by_id[id(value)] = NO_PATTERN  # which ends a cycle
         self._alive.append(value)
+        cls = type(value)
+        image = self._images.of(value) if cls is dict or cls is list else b""
+        pattern = self._by_image.get(image)
+        if pattern is None:
+            self._by_id[id(value)] = NO_PATTERN  # which ends a cycle
+            pattern = self._of_parts(value, depth)
+            if image and pattern is not NO_PATTERN:  # so it holds neither bytes nor arrays
+                self._by_image[image] = pattern
+        self._by_id[id(value)] = pattern
+        return pattern
+
+    def _of_parts(self, value: Any, depth: int) -> Pattern:
+        cls = type(value)
         parts: Iterable[Any]
         if cls is dict:
             parts = (*value, *value.values())
         elif cls is list or cls is tuple:
             parts = value
-        elif cls is float or cls is bool:
-            parts = (repr(value),)
         elif (parts_of := _parts_getter(cls)) is None:
             return NO_PATTERN
         elif parts_of is _identity:
@@ -74,17 +82,15 @@ class Patterns(Encoder):
             parts = parts_of(value)
         content: list[Any] = [cls]
         for part in parts:
-            if type(part) not in _OWN_KEYS:
-                part = by_id.get(id(part)) or self.of(part, depth + 1)
-                if part is NO_PATTERN:
-                    return NO_PATTERN
-            content.append(part)
-        key = tuple(content)
-        pattern = self._by_content.get(key)
-        if pattern is None:
-            pattern = self._by_content[key] = Pattern()
-        by_id[id(value)] = pattern
-        return pattern
+            if type(part) in _OWN_KEYS:
+                content.append(part)
+            elif type(part) is float or type(part) is bool:
+                content.append((repr(part),))
+            elif (pattern := self.of(part, depth + 1)) is NO_PATTERN:
+                return NO_PATTERN
+            else:
+                content.append(pattern)
+        return self._by_content.setdefault(tuple(content), Pattern())
 
     def _value(self, obj: Any, depth: int) -> bytes:
         pattern = self.of(obj)
