@@ -8,6 +8,7 @@ from tests.support import PINNED, PINNED_YEARS, REFERENCE
 
 # This process tests the stand-alone classes; Sisyphus's are tested in subprocesses (see support.run_python).
 os.environ["I6_SERIALIZATION_STANDALONE"] = "1"
+os.environ.pop("I6_SERIALIZATION_CACHE_DIR", None)  # the tests must not touch a developer's own cache
 
 collect_ignore = ["vectors"]
 
