@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import copyreg
 import itertools
 import types
 import typing
@@ -75,6 +76,21 @@ def wrapper_attributes(attributes: Mapping[Any, Any]) -> dict[Any, Any]:
         elif name != "__type_params__" or value:
             result[name] = value
     return result
+
+
+def is_asked_for_getstate(cls: type) -> bool:
+    """Tell whether pickle would ask a dict's ``__getattr__`` for ``__getstate__``, which all have since Python 3.11."""
+    if hasattr(cls, "__getstate__") or not (issubclass(cls, dict) and hasattr(cls, "__getattr__")):
+        return False
+    hooks = ("__reduce__", "__reduce_ex__", "__getnewargs__", "__getnewargs_ex__")
+    has_hooks = any(getattr(cls, hook, None) is not getattr(object, hook, None) for hook in hooks)
+    return not has_hooks and not getattr(cls, "__slots__", ())
+
+
+def reduce_without_getstate(mapping: dict[Any, Any]) -> tuple[Any, ...]:
+    """Return what Python 3.11 pickles of a dict whose class `is_asked_for_getstate`."""
+    attributes = vars(mapping) if type(mapping).__dictoffset__ else None
+    return vars(copyreg)["__newobj__"], (type(mapping),), attributes or None, None, iter(mapping.items())
 
 
 def reduce_count(counter: itertools.count[Any]) -> tuple[Any, ...]:

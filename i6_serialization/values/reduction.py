@@ -9,7 +9,7 @@ from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 from i6_serialization.values.hidden import all_attributes, hides_attributes
-from i6_serialization.values.pythons import reduce_count
+from i6_serialization.values.pythons import is_asked_for_getstate, reduce_count, reduce_without_getstate
 
 
 class Reduction(NamedTuple):
@@ -51,6 +51,8 @@ def reduction_of(obj: Any) -> Reduction | str:
     reducer = copyreg.dispatch_table.get(type(obj))
     if type(obj) is itertools.count and sys.version_info >= (3, 14):
         reducer = reduce_count
+    elif reducer is None and is_asked_for_getstate(type(obj)):
+        reducer = reduce_without_getstate
     reduced: Any = reducer(obj) if reducer else obj.__reduce_ex__(4)
     if isinstance(reduced, str):
         return reduced

@@ -2,6 +2,7 @@
 
 import copy
 import pickle
+import sys
 
 import pytest
 
@@ -49,5 +50,7 @@ def test_diff_finds_the_step(name, hold):
 def test_a_lambda_inside_reaches_the_worker(name, hold):
     if name == "mapping proxy":
         pytest.skip("Python cannot copy one")
+    if name == "dict with attribute access" and sys.version_info < (3, 11):
+        pytest.skip("Python 3.10 cannot copy one")
     assign = Assign("x", hold(lambda size: size + 7))
     assert "size + 7" in pickle.loads(pickle.dumps(copy.deepcopy(assign))).get()
