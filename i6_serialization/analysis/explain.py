@@ -29,8 +29,9 @@ class Row(NamedTuple):
 class Explanation:
     """The parts of a value with their hashes. ``str()`` gives the plain tree, and rich prints a coloured one."""
 
-    def __init__(self, root: Node, snapshot: Snapshot) -> None:
+    def __init__(self, root: Node, snapshot: Snapshot, *, is_saved: bool = False) -> None:
         self._root, self._jobs = root, snapshot.jobs
+        self._is_saved = is_saved  # of a job's folder, where it is the job's class that leaves an argument unsure
 
     @property
     def hash(self) -> str:
@@ -67,8 +68,20 @@ class Explanation:
                     pending.append(Row(path, level + 1, hashed, None, f"... and {rest:,} more", ""))
                 edges = edges[:most] + unhashed
             for edge in reversed(edges):
-                inherited = edge.role if role is Role.HASHED else role
+                is_own = role is Role.HASHED or (self._is_saved and edge.role is Role.UNHASHED)
+                inherited = edge.role if is_own else role
                 pending.append((joined(path, edge.step), level + 1, edge._replace(role=inherited)))
+
+    def job_ids(self) -> list[str]:
+        """Return the ids of the jobs in the value, and of all jobs before them."""
+        seen: dict[str, Node] = {}
+        pending = [self._root]
+        while pending:
+            node = pending.pop()
+            if node.key not in seen:
+                seen[node.key] = node
+                pending += [edge.node for edge in self._opened(node)[1]]
+        return [node.label for node in seen.values() if node.kind == "job"]
 
     def _opened(self, node: Node) -> tuple[str, list[Edge]]:
         """Return a node's label and parts. Levels that the user does not see are merged into it."""
@@ -83,7 +96,7 @@ class Explanation:
     def lines(self, *, depth: int | None = 12, most: int | None = 20) -> Iterator[tuple[str, str, str]]:
         """Yield each line as its hash column, its step and its value."""
         for row in self.rows(depth=depth, most=most):
-            column = row.hash or {True: "", False: "not hashed", None: "perhaps"}[row.hashed]
+            column = row.hash or {True: "hashed" * bool(row.step), False: "not hashed", None: "perhaps"}[row.hashed]
             indent = "  " * min(row.depth, _DEEPEST_INDENT)
             yield f"{column:12}  ", indent + (f"{row.step}: " if row.step else ""), row.text
 

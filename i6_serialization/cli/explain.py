@@ -7,11 +7,13 @@ import json
 import sys
 
 from i6_serialization.analysis.explain import Explanation
-from i6_serialization.analysis.snapshot import Node, Snapshot
+from i6_serialization.analysis.snapshot import Node, Snapshot, job_name
+from i6_serialization.cli.folders import folders_of
 from i6_serialization.cli.selection import ONLY_HELP, matches, plain_names
 from i6_serialization.cli.snapshots import add_all_argument, snapshot_of
 from i6_serialization.cli.targets import add_target_arguments
 from i6_serialization.cli.terminal import note, printable
+from i6_serialization.decisions.ids import in_force
 from i6_serialization.errors import TargetError
 
 _MOST_TREES = 5  # of a graph's jobs; more are only listed
@@ -28,13 +30,21 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(options: argparse.Namespace) -> int:
     """Print a tree for each config, or for each job whose output is registered."""
-    snapshot, is_single = snapshot_of(options.targets, options, portable=False)
-    trees = {name: Explanation(node, snapshot) for name, node in _roots(snapshot, options.only).items()}
+    if folders := folders_of(options.targets):
+        from i6_serialization.work.targets import explanation_of
+
+        snapshot, is_single = Snapshot(), len(folders) == 1
+        trees = {printable(folder.name): explanation_of(folder) for folder in folders}
+    else:
+        snapshot, is_single = snapshot_of(options.targets, options, portable=False)
+        trees = {name: Explanation(node, snapshot) for name, node in _roots(snapshot, options.only).items()}
     if not trees:
         patterns = " or ".join(map(repr, options.only))
         raise TargetError(f"nothing in {options.targets[0]} has {patterns} in its name; try a shorter text.")
     if options.json:
         data = {name: tree.as_json(depth=options.depth) for name, tree in trees.items()}
+        for name, tree in trees.items():
+            data[name] |= {"decisions": lines} if (lines := _decisions(tree)) else {}
         print(json.dumps(data.popitem()[1] if is_single else data, indent=2))
         return 0
     if snapshot.graph and options.most and len(trees) > _MOST_TREES and options.depth is None:
@@ -51,7 +61,23 @@ def run(options: argparse.Namespace) -> int:
             Console().print(tree.coloured(**limits), soft_wrap=True)
         else:
             print(tree.text(**limits))
+        for line in _decisions(tree):
+            print(printable(line))
     return 0
+
+
+def _decisions(tree: Explanation) -> list[str]:
+    """Say which jobs in the tree have their ids from ``accept``."""
+    decisions = in_force()
+    if not (decisions and decisions.count):
+        return []
+    lines = []
+    for job_id in tree.job_ids():
+        for move in decisions.moves_to(job_id):
+            why = ": ".join(filter(None, [f"{decisions.place(move)}, {move.action}", move.reason]))
+            own = job_name(move.job_id)
+            lines.append(f"the id of {job_name(job_id)} comes from a decision ({why}); without it, it is {own}")
+    return lines
 
 
 def _roots(snapshot: Snapshot, only: list[str] | None) -> dict[str, Node]:

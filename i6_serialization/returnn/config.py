@@ -6,6 +6,7 @@ import contextlib
 import functools
 import importlib
 import os
+import warnings
 from collections.abc import Callable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any, ClassVar
 
@@ -149,6 +150,8 @@ class ReturnnConfig(HashedAs, JobArgument, ConfigBase):
     def write(self, path: str | os.PathLike[str]) -> None:
         """Write the config file, and beside it any staged networks and package copies.
 
+        If it imports your own code, a hidden record of that code is left beside it too, for the command ``status``.
+
         All text is made first, and each file is replaced atomically. Neither the object nor its hash changes,
         unless a job calls this: it then finds all options in ``config``, with the values that were written.
         """
@@ -167,8 +170,19 @@ class ReturnnConfig(HashedAs, JobArgument, ConfigBase):
             os.makedirs(os.path.dirname(os.path.join(folder, name)), exist_ok=True)
             write_text(os.path.join(folder, name), network)
         write_text(path, text)
+        self._record_code(os.fspath(path), text)
         if is_called_by_job(self):
             vars(self).update(config=as_written(self._options()), _holds_post_config=True)
+
+    def _record_code(self, path: str, text: str) -> None:
+        from i6_serialization.returnn.code_record import write_record  # reading source is slow to import
+
+        if os.path.isfile(path) and not path.startswith("/dev/"):
+            try:
+                with using_search_path(self._search_path):
+                    write_record(path, text)
+            except Exception as error:  # the job can do without it
+                warnings.warn(f"the code that {path} imports was not recorded: {error}", stacklevel=3)
 
     def _serialize(self) -> str:
         """Return the text. Recipes call and override this method of upstream's."""

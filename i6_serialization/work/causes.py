@@ -30,9 +30,16 @@ def argument_parts(arguments: Arguments, use_of: Callable[[str], Use]) -> list[P
     return [Part(attribute_step(name), use_of(name), value) for name, value in arguments.values.items()]
 
 
+def uses_between(old: Arguments, job: LiveJob) -> Callable[[str], Use]:
+    """Return what tells whether an argument is hashed, as far as a saved job and a live one show that."""
+    uses = {name: job.use_with(name, value) for name, value in old.values.items()}
+    return lambda name: uses.get(name) or job.use_of(name)
+
+
 def hashed_differences(old: Arguments, job: LiveJob) -> tuple[list[Found], list[InputChange]]:
     """Return what differs in the hashed arguments: the job's own changes, and those of its inputs' ids."""
-    found = Differ(Use.HASHED).between(argument_parts(old, job.use_of), argument_parts(job.arguments(), job.use_of))
+    use_of = uses_between(old, job)
+    found = Differ(Use.HASHED).between(argument_parts(old, use_of), argument_parts(job.arguments(), use_of))
     own, inputs = [], []
     for each in found:
         if jobs := _other_jobs(each.before, each.after):
@@ -77,8 +84,9 @@ def class_difference(old_id: str, new_id: str) -> list[Difference]:
     return [Found((".__class__",), Use.BOTH, Node("name", old), Node("name", new)).difference()] if old != new else []
 
 
-def unknown_cause(text: str = _NO_CAUSE) -> Difference:
+def unknown_cause(*, is_compared: bool) -> Difference:
     """Return what stands for a cause that the arguments do not show."""
+    text = _NO_CAUSE if is_compared else "the cause is unknown, as the old arguments cannot be read"
     return Difference(kind="argument", path="", text=text, digest=digest_of(text))
 
 

@@ -65,7 +65,7 @@ class Found(NamedTuple):
         return Change(self.path, role_of(self.use), self.before, self.after)
 
     def difference(self, kind: str = "argument", *, wording: str = "", quiet: str = "") -> Difference:
-        """Return it for a report. ``wording`` has the fields ``old`` and ``new``, and is used if that takes one line."""
+        """Return it for a report. A ``wording`` with the fields ``old`` and ``new`` replaces the arrow."""
         change = Change(self.path, Role.HASHED, self.before, self.after)
         text = str(change)
         if wording and "\n" not in text:

@@ -25,6 +25,7 @@ MAX_TEXT_BYTES = 64 << 20
 
 ARCHIVE = "finished.tar.gz"
 _SAVE = "job.save"
+_FIRST_LINE = b"#!rnn.py"
 _SIGNS_OF_A_START = ("log.", "usage.", "error.", "finished")
 _CLEARED = re.compile(r"\.cleared\.\d+$")
 _USED_TIME = re.compile(rb"'used_time': (\d[\d.]*(?:e-?\d+)?)")
@@ -59,6 +60,7 @@ class JobFolder:
 
     def __init__(self, path: str, place: str) -> None:
         self.path, self.place = path, place
+        self._listed: dict[str, list[str]] = {}
 
     def __repr__(self) -> str:
         return f"<JobFolder {self.place}>"
@@ -135,14 +137,25 @@ class JobFolder:
         """The time of all tasks together. Sisyphus keeps only that of each task's last attempt."""
         return sum(run.hours for run in self.runs)
 
+    def listed(self, inner: str) -> list[str]:
+        """Return the names in ``output`` or ``work``."""
+        if inner not in self._listed:
+            self._listed[inner] = []
+            with contextlib.suppress(OSError):
+                self._listed[inner] = sorted(os.listdir(os.path.join(self.path, inner)) if inner in self.files else ())
+        return self._listed[inner]
+
     def config_files(self) -> list[str]:
         """Return the RETURNN configs that the job has written, as paths below its folder."""
-        found = []
-        for inner in ("output", "work"):
-            with contextlib.suppress(OSError):
-                names = os.listdir(os.path.join(self.path, inner)) if inner in self.files else ()
-                found += sorted(f"{inner}/{name}" for name in names if re.fullmatch(r".*(?:nn.*\.config)", name))
-        return found
+        names = (f"{inner}/{name}" for inner in ("output", "work") for name in self.listed(inner))
+        return [name for name in names if name.endswith((".config", ".py")) and self._is_config(name)]
+
+    def _is_config(self, name: str) -> bool:
+        if name.endswith("/returnn.config"):
+            return True
+        with contextlib.suppress(OSError, FolderError), _opened(os.path.join(self.path, name)) as file:
+            return file.read(len(_FIRST_LINE)) == _FIRST_LINE
+        return False
 
     def read_text(self, name: str) -> str:
         """Return the text of a file below the folder."""

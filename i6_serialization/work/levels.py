@@ -14,13 +14,13 @@ from typing import Any, NamedTuple
 
 from i6_serialization.analysis.parts.steps import attribute_step, item_step
 from i6_serialization.values.fields import steered_fields
+from i6_serialization.values.plain import LITERALS
 from i6_serialization.work.carried import carried_parts, definition_name, tensor_text
 from i6_serialization.work.stand_ins import StandIn, attributes_of
 
 JOB_IN_PATH = re.compile(r"(?<![^/'\" (=])(?:[A-Z_]\w*\.[\w.-]+|\w+\.[0-9A-Za-z]{12}[\w.-]*)(?=/output(?![\w.-]))")
 """Finds a job's class and hash in the path of one of its outputs."""
 
-_LITERALS = (str, int, float, bool, type(None))
 _UNHASHED_ATTRIBUTES = frozenset({"unhashed_arguments", "unhashed_kwargs", "model_class_name"})
 _HASHED_BY_ATTRIBUTES = frozenset(
     {"Call", "PyTorchModel", "ExternalImport", "ExplicitHash", "CodeFromFile", "Checkpoint", "PtCheckpoint"}
@@ -65,7 +65,7 @@ class Name(NamedTuple):
 def level_of(value: Any) -> Level:
     """Take apart a plain container or a stand-in."""
     cls = type(value)
-    if cls in _LITERALS:
+    if cls in LITERALS:
         return Level("name", hex(value)) if cls is int and value.bit_length() > 4000 else Level("literal", repr(value))
     if cls is Name:
         return Level("name", value.text)
@@ -112,7 +112,7 @@ def _dict_level(entries: dict[Any, Any], label: str = "dict") -> Level:
 
 
 def _key_step(key: Any) -> str:
-    if type(key) in _LITERALS:
+    if type(key) in LITERALS:
         return item_step(key)
     return f"[{_brief(key, 3)}]"
 
@@ -209,7 +209,8 @@ def _path_text(creator: Any, path: Any) -> str:
 
 def _config_level(value: StandIn, attributes: dict[Any, Any]) -> Level:
     parts = [Part(".config", Use.BOTH, attributes["config"])]
-    parts.append(Part(".staged_network_dict", Use.BOTH, attributes.get("staged_network_dict") or None))
+    if attributes.get("staged_network_dict"):
+        parts.append(Part(".staged_network_dict", Use.BOTH, attributes["staged_network_dict"]))
     known = ["config", "post_config", "staged_network_dict", *_CONFIG_LAYOUT]
     for name in ("python_prolog", "python_epilog"):
         code, hashed = attributes.get(name), attributes.get(f"{name}_hash")

@@ -6,9 +6,12 @@ import collections
 import contextlib
 import functools
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
-from i6_serialization.errors import SerializationError
+from attrs import Factory, define
+
+from i6_serialization.decisions.file import NEW_ID
+from i6_serialization.decisions.ids import moves_of
 from i6_serialization.work.causes import InputChange, Traits, hashed_differences, traits_of
 from i6_serialization.work.differences import Found
 from i6_serialization.work.folder import FolderError, JobFolder
@@ -17,23 +20,20 @@ from i6_serialization.work.live import LiveGraph, LiveJob, reached
 
 _MOST_CANDIDATES = 200  # that one job is measured against, if none is equal
 
+Skipping = Callable[[JobFolder], contextlib.AbstractContextManager[None]]
 
+
+@define(eq=False)
 class Match:
-    """A job and its predecessor. ``error`` tells if their arguments could not be compared."""
+    """A job and its predecessor, and what differs if the old arguments can be read."""
 
-    def __init__(self, job: LiveJob, folder: JobFolder, how: str) -> None:
-        self.job, self.folder, self.how = job, folder, how
-        self.old_id, self.error = folder.place, ""
-        self.own: list[Found] = []
-        self.inputs: list[InputChange] = []
-        try:
-            old = folder.arguments()
-            self.old_id = old.job_id
-            self.own, self.inputs = hashed_differences(old, job)
-        except SerializationError as error:
-            self.error = str(error)
-        except RecursionError:
-            self.error = f"the arguments in {folder.path} are nested too deeply to be compared"
+    job: LiveJob
+    folder: JobFolder
+    how: str
+    old_id: str
+    own: list[Found] = Factory(list)
+    inputs: list[InputChange] = Factory(list)
+    is_compared: bool = False
 
 
 class Predecessors:
@@ -42,13 +42,14 @@ class Predecessors:
     Args:
         graph: The live jobs.
         others: The readable folders that belong to none of them.
+        skipping: Gives a block that notes what goes wrong with a folder.
     """
 
-    def __init__(self, graph: LiveGraph, others: list[JobFolder]) -> None:
+    def __init__(self, graph: LiveGraph, others: list[JobFolder], skipping: Skipping) -> None:
         self.matches: dict[LiveJob, Match] = {}
         #: By class and hash, the jobs that have taken a folder's place, whether they have finished since or not.
         self.successors: dict[str, str] = {}
-        self._graph = graph
+        self._graph, self._skipping = graph, skipping
         self._free = {folder.name: folder for folder in others if folder.is_started and not folder.is_cleared}
         self._others = dict(self._free)
         self._by_name = {job.folder.name: job for job in graph.jobs.values()}
@@ -56,7 +57,7 @@ class Predecessors:
         self._traits: dict[JobFolder, Traits] = {}
         if not (self._free and self._waiting):
             return
-        for find in (self._by_alias, self._by_output):
+        for find in (self._by_decision, self._by_alias, self._by_output):
             for job in graph.to_run:
                 find(job)
         for job in graph.to_run:
@@ -73,7 +74,12 @@ class Predecessors:
                 continue
             del self._free[folder.name], self._waiting[job]
             self.successors[folder.name] = job.folder.name
-            match = self.matches[job] = Match(job, folder, how)
+            match = self.matches[job] = Match(job, folder, how, folder.place)
+            with self._skipping(folder):
+                old_arguments = folder.arguments()
+                match.old_id = old_arguments.job_id
+                match.own, match.inputs = hashed_differences(old_arguments, job)
+                match.is_compared = True
             moved = [(each.folder.name, each.folder.name) for each in job.inputs]  # a class in another module
             for old, new in [*(pair for change in match.inputs for pair in change.jobs), *moved]:
                 if old in self._free and new in self._by_name and _class_in(old) == _class_in(new):
@@ -81,6 +87,11 @@ class Predecessors:
                         self.successors.setdefault(old, new)
                     else:
                         pending.append((self._by_name[new], self._free[old], "place"))
+
+    def _by_decision(self, job: LiveJob) -> None:
+        for move in moves_of(job.job)[-1:]:
+            if move.action == NEW_ID and (folder := self._free.get(move.job_id.rpartition("/")[2])):
+                self._pair(job, folder, "decision")
 
     @functools.cached_property
     def _aliased(self) -> dict[str, list[JobFolder]]:
@@ -182,14 +193,14 @@ class Predecessors:
         return reached(named, lambda name: input_names(self._others[name]) if name in self._others else ())
 
     def _traits_of_job(self, job: LiveJob) -> Traits:
-        with contextlib.suppress(SerializationError, RecursionError):
+        with self._skipping(job.folder):
             return traits_of(job.arguments(), job, {})
         return frozenset()
 
     def _traits_of_folder(self, folder: JobFolder, job: LiveJob) -> Traits:
         if folder not in self._traits:
             self._traits[folder] = frozenset()
-            with contextlib.suppress(SerializationError, RecursionError):
+            with self._skipping(folder):
                 self._traits[folder] = traits_of(folder.arguments(), job, self.successors)
         return self._traits[folder]
 

@@ -13,6 +13,8 @@ from i6_serialization.errors import ArgumentError
 SETTING = "STATUS_QUIET"
 """The list in ``settings.py`` by which users add to the quiet list."""
 
+ACCEPTED = "accepted"
+
 QUIET_NAMES = {
     "a resource": (
         "rqmt *_rqmt rqmt_* *_rqmts mem memory cpu cpus gpu gpus gpu_mem use_gpu device mini_task sbatch_args "
@@ -36,12 +38,13 @@ QUIET_NAMES = {
 @functools.cache
 def is_quiet_name(step: str) -> str:
     """Return why a difference below this argument, attribute or key does not matter, or nothing."""
-    name = _name_in(step)
+    name = name_in(step)
     reasons = (why for why, names in QUIET_NAMES.items() if any(fnmatch.fnmatchcase(name, n) for n in names.split()))
     return next(reasons, "")
 
 
-def _name_in(step: str) -> str:
+def name_in(step: str) -> str:
+    """Return the name of the attribute or key that a step leads to."""
     return step.strip(".[]\"'")
 
 
@@ -74,5 +77,5 @@ class QuietList:
         if self._own is None:
             return ""
         runs = ("".join(steps[start:end]) for end in range(len(steps) + 1) for start in range(end))
-        texts = [*map(_name_in, steps), *(run.removeprefix(".") for run in runs)]
+        texts = [*map(name_in, steps), *(run.removeprefix(".") for run in runs)]
         return "on your quiet list" if any(map(self._own.fullmatch, texts)) else ""

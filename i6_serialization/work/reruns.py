@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from attrs import Factory, define
 
+from i6_serialization.decisions.ids import in_force
 from i6_serialization.work.causes import class_difference, unknown_cause
 from i6_serialization.work.differences import Difference
 from i6_serialization.work.folder import JobFolder
-from i6_serialization.work.live import LiveJob, reached
+from i6_serialization.work.live import LiveGraph, LiveJob, reached
 from i6_serialization.work.predecessors import Match, Predecessors
 
 
@@ -18,7 +19,7 @@ class Rerun:
     job: LiveJob
     predecessor: JobFolder
     old_id: str
-    matched_by: str  # "alias", "output" or "place"
+    matched_by: str  # "alias", "output", "place" or "decision"
     #: Its own causes. There are none if it only follows other jobs that run again.
     differences: list[Difference]
     #: The old and new class and hash of each input job that is another one now.
@@ -27,6 +28,8 @@ class Rerun:
     follows_finished: bool = False
     #: The jobs that need its result, directly or not, and run again too. Only a job with a cause lists them.
     followers: list[Rerun] = Factory(list)
+    #: Whether ``accept`` has let it run, or all that it follows.
+    is_accepted: bool = False
 
     @property
     def hours(self) -> float:
@@ -39,15 +42,38 @@ class Rerun:
         return self.hours + sum(follower.hours for follower in self.followers)
 
 
-def reruns_of(predecessors: Predecessors, jobs: list[LiveJob]) -> list[Rerun]:
-    """Return the reruns among ``jobs``, in their order."""
+def reruns_of(predecessors: Predecessors, graph: LiveGraph) -> list[Rerun]:
+    """Return the reruns of a graph, each after its inputs."""
     matches = predecessors.matches
-    reruns = {job: _rerun(matches[job], predecessors) for job in jobs if job in matches}
+    reruns = {job: _rerun(matches[job], predecessors) for job in graph.to_run if job in matches}
+    released = _released(graph, reruns)
     for job, rerun in reruns.items():
+        rerun.is_accepted = job in released
         if rerun.differences:
             later = reached([job], lambda each: [user for user in each.users if not user.is_finished])
             rerun.followers = [reruns[each] for each in later if each in reruns and each is not job]
     return list(reruns.values())
+
+
+def _released(graph: LiveGraph, reruns: dict[LiveJob, Rerun]) -> set[LiveJob]:
+    """Return the jobs that a decision lets run, and those that follow only from such jobs, finished or not."""
+    decisions = in_force()
+    released: set[LiveJob] = set()
+    if not (decisions and decisions.count and reruns):
+        return released
+    for job in graph.jobs.values():
+        rerun = reruns.get(job)
+        if decisions.may_run_again(job.id):
+            released.add(job)
+        elif rerun is None:
+            if job.is_finished and not released.isdisjoint(job.inputs):
+                released.add(job)
+        elif rerun.follows_finished or not rerun.differences:
+            names = {new for _, new in rerun.changed_inputs}
+            changed = [each for each in job.inputs if each in reruns or each.folder.name in names]
+            if changed and released.issuperset(changed):
+                released.add(job)
+    return released
 
 
 def _rerun(match: Match, predecessors: Predecessors) -> Rerun:
@@ -60,9 +86,5 @@ def _rerun(match: Match, predecessors: Predecessors) -> Rerun:
     follows_finished = bool(unexplained) and not own and are_successors
     own += [change.found.difference() for change in unexplained]
     if not own and not again:
-        own = [
-            unknown_cause("the cause is unknown, as the old arguments cannot be read")
-            if match.error
-            else unknown_cause()
-        ]
+        own = [unknown_cause(is_compared=match.is_compared)]
     return Rerun(job, match.folder, match.old_id, match.how, own, pairs, follows_finished)

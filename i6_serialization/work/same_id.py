@@ -7,12 +7,16 @@ from collections.abc import Iterator
 
 from i6_serialization.analysis.parts.steps import attribute_step
 from i6_serialization.analysis.snapshot import Node
+from i6_serialization.decisions.file import KEEP_ID
+from i6_serialization.decisions.ids import moves_of
 from i6_serialization.work.arguments import Arguments
-from i6_serialization.work.causes import argument_parts, is_new_default
+from i6_serialization.work.causes import argument_parts, hashed_differences, is_new_default
 from i6_serialization.work.differences import Differ, Found
 from i6_serialization.work.levels import Part, Use
 from i6_serialization.work.live import LiveJob
-from i6_serialization.work.quiet import QuietList
+from i6_serialization.work.quiet import ACCEPTED, QuietList, name_in
+
+_WRITTEN_AS = {".code_object": ".path", ".func": ".code"}
 
 
 def argument_differences(job: LiveJob, quiet: QuietList) -> list[tuple[Found, str]]:
@@ -24,7 +28,36 @@ def argument_differences(job: LiveJob, quiet: QuietList) -> list[tuple[Found, st
     differ = Differ(Use.WRITTEN, (old.setup, new.setup))
     found = differ.between(*(argument_parts(each, lambda name: Use.BOTH) for each in (old, new)))
     found += _later_edits(differ, old, new, found)
-    return [(each, quiet.reason(each.steps) or _harmless(each, job)) for each in found]
+    kept = _kept_places(old, job)
+    return [
+        (each, quiet.reason(each.steps) or _harmless(each, job) or ACCEPTED * _is_below(each, kept))
+        for each in _without_echoes(found)
+    ]
+
+
+def has_kept_id(job: LiveJob) -> bool:
+    """Tell whether the job has its id by ``accept --keep``, although hashed arguments have changed."""
+    return any(move.action == KEEP_ID for move in moves_of(job.job))
+
+
+def _kept_places(old: Arguments, job: LiveJob) -> set[tuple[str, ...]]:
+    """Return where the hashed arguments differ. The decision is keyed by the job's own id, and so covers these."""
+    if not has_kept_id(job):
+        return set()
+    own, inputs = hashed_differences(old, job)
+    places = [found.steps for found in (*own, *(change.found for change in inputs))]
+    return {(*steps[:-1], _WRITTEN_AS.get(steps[-1], steps[-1])) for steps in places}
+
+
+def _is_below(found: Found, places: set[tuple[str, ...]]) -> bool:
+    steps = found.steps[1:] if found.steps[0] == ".job" else found.steps
+    return any(steps[:end] in places for end in range(len(steps) + 1))
+
+
+def _without_echoes(found: list[Found]) -> list[Found]:
+    """Drop an option that the job has set from the argument of the same name."""
+    arguments = {(name_in(each.steps[0]), _values_of(each)) for each in found if len(each.steps) == 1}
+    return [e for e in found if len(e.steps) == 1 or (name_in(e.steps[-1]), _values_of(e)) not in arguments]
 
 
 def _are_equal(old: Arguments, new: Arguments) -> bool:

@@ -60,7 +60,8 @@ class WorkFolder:
                 inner = place + entry.name
                 if inner in besides or entry.name.startswith(".") or not os.path.isdir(entry):
                     continue
-                if "." not in entry.name or any(other.startswith(f"{inner}/") for other in _with_slash_in_hash(besides)):  # a part of a module's name
+                is_part_of_a_hash = any(other.startswith(f"{inner}/") for other in _with_slash_in_hash(besides))
+                if "." not in entry.name or is_part_of_a_hash:
                     pending.append(f"{inner}/")
                 else:
                     found.append(self.folder(inner))
