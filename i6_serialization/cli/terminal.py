@@ -7,14 +7,11 @@ import time
 from collections.abc import Iterable, Iterator, Sized
 from typing import TypeVar
 
+from i6_serialization.errors import printable as printable
+
 T = TypeVar("T")
 
 _SECONDS_WITHOUT_BAR = 1.0
-
-
-def printable(text: str) -> str:
-    """Return ``text`` on one line, with what a terminal would act on spelled out."""
-    return "".join(character if character.isprintable() else repr(character)[1:-1] for character in text)
 
 
 def note(message: str) -> None:

@@ -14,12 +14,14 @@ from i6_serialization.values.markers import HOLDS_ANY_VALUE
 from i6_serialization.values.plain import ATOMS
 
 _SEARCHED = "searched"  # with an id, the key in a memo for an object whose contents are provided for
+_SHARED = (types.ModuleType, types.MappingProxyType)
 
 
 class Copier:
     """Copies one job argument as ``copy.deepcopy`` would, and also what that fails on or loses.
 
-    That is modules, functions like ``random.choice``, and the attributes and history of torch parameters.
+    That is modules, read-only mappings, functions like ``random.choice``, and the attributes and history of torch
+    parameters.
     """
 
     def __init__(self, root: Any, memo: dict[Any, Any], own_method: Any) -> None:
@@ -80,7 +82,7 @@ class Copier:
             return
         self._held = list(objects_within(vars(self._root)))
         for obj in self._held:
-            if isinstance(obj, types.ModuleType) or is_exported_method(obj) or is_global_generator(obj):
+            if isinstance(obj, _SHARED) or is_exported_method(obj) or is_global_generator(obj):
                 self._memo[id(obj)] = obj
             elif hasattr(type(obj), HOLDS_ANY_VALUE):
                 self._memo[_SEARCHED, id(obj)] = obj

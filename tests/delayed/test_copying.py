@@ -57,3 +57,8 @@ def test_cycles_modules_and_named_methods_survive():
         assert twin.config["ring"][0][0] is twin.config["ring"] is not ring
         assert twin.config["itself"] is twin
         assert twin.config["tools"].inner.value == [math, random.choice]
+
+
+def test_a_read_only_mapping_is_shared():
+    sizes = types.MappingProxyType({"small": 1})
+    assert copy.deepcopy(ReturnnConfig({"sizes": [sizes]})).config["sizes"][0] is sizes
