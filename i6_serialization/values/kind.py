@@ -20,7 +20,7 @@ from i6_serialization.values import arrays
 from i6_serialization.values.fields import Field, declared_fields, has_declared_fields, old_name
 from i6_serialization.values.general import attribute_steps, instance_attributes, pickled_state
 from i6_serialization.values.libraries import arrow, fiddle, omegaconf, pydantic, transformers
-from i6_serialization.values.pythons import LASTING_NAMES, type_text, wrapper_attributes
+from i6_serialization.values.pythons import LASTING_NAMES, type_state, wrapper_attributes
 from i6_serialization.values.pytorch.modules import module_state
 from i6_serialization.values.pytorch.tensors import tensor_state
 from i6_serialization.values.reduction import ShortCall
@@ -215,7 +215,7 @@ KINDS: dict[str, Kind] = {
     "types.UnionType": Kind(lambda union: set(union.__args__)),
     "typing.ForwardRef": Kind(repr),
     "typing.TypeVar": Kind(repr),
-    "typing._Final": Kind(type_text),
+    "typing._Final": Kind(type_state),
     "uuid.UUID": Kind(str),
     "zoneinfo.ZoneInfo": Kind(str),
 }

@@ -38,6 +38,14 @@ def type_text(form: Any) -> str:
     return text
 
 
+def type_state(form: Any) -> Any:
+    """Return the text of a form, or its parts if the text holds an address, as that of ``Annotated[int, check]``."""
+    text = type_text(form)
+    if " at 0x" not in text or not typing.get_origin(form):
+        return text
+    return {"origin": form.__origin__, "arguments": form.__args__, "metadata": vars(form).get("__metadata__", ())}
+
+
 def union_members(union: Any) -> set[Any]:
     """Return a union's members for Sisyphus's format, which fails on ``list[int]``: classes, and others as text."""
     return {type_text(member) if _is_form(member) else member for member in union.__args__}

@@ -3,6 +3,7 @@
 import ast
 import json
 import pathlib
+import typing
 
 import pytest
 
@@ -33,3 +34,10 @@ def test_a_sample_has_its_pinned_hashes(name):
 
 def test_watched_code_has_its_pinned_digests():
     assert statement_digests() == PINNED["statements"]
+
+
+@pytest.mark.parametrize("hash_of", HASHES[:2])
+@pytest.mark.parametrize("around", [lambda form: form, lambda form: typing.List[form]])  # noqa: UP006
+def test_the_address_of_an_annotation_does_not_count(hash_of, around):
+    one, twin, other = [around(typing.Annotated[int, samples.Plain(width)]) for width in (1, 1, 2)]
+    assert hash_of(one) == hash_of(twin) != hash_of(other)

@@ -8,7 +8,7 @@ import typing
 from typing import Any
 
 from i6_serialization.hashing.content.graph import IN_DATA, Node
-from i6_serialization.values.pythons import type_text
+from i6_serialization.values.pythons import type_state
 
 _UNION = type(typing.Optional[int])  # noqa: UP045
 _SENTINEL = getattr(builtins, "sentinel", None)  # since Python 3.15
@@ -31,7 +31,7 @@ def form_node(form: Any, context: int) -> Node | None:
     if cls is _UNION:  # since Python 3.14, `Optional[int]` is `int | None`
         return Node("object with state", [types.UnionType, set(form.__args__)], context)
     if _is_alias(cls):  # its text only names the user's classes
-        return Node("alias", [type_text(form), *getattr(form, "__args__", ())], context)
+        return Node("alias", [type_state(form), *getattr(form, "__args__", ())], context)
     if cls is _SENTINEL and form.__module__ == "dataclasses":  # `MISSING` had a class of its own before Python 3.15
         former_class = Node("import", [f"dataclasses._{form.__name__}_TYPE"])
         if context == IN_DATA:
