@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 from typing import Any, ClassVar
 
-from i6_serialization.hashing.encode import sis_hash_helper
+from i6_serialization.hashing.recurring import encode_for_job
 
 
 class HashedAs:
@@ -37,7 +37,7 @@ class HashedAs:
 
 def _as_sis_hash(hashed_value: Callable[[Any], Any]) -> Callable[[Any], bytes]:
     def _sis_hash(self: Any) -> bytes:
-        return sis_hash_helper(hashed_value(self))
+        return encode_for_job(hashed_value(self))
 
     _sis_hash.hashed_value = hashed_value  # type: ignore[attr-defined]
     return _sis_hash
