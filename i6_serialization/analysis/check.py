@@ -11,17 +11,21 @@ from i6_serialization.analysis.checks.hashed import hashed_values, unhashable
 from i6_serialization.analysis.checks.known_classes import is_a, is_collection, is_returnn_config, is_serializer
 from i6_serialization.analysis.checks.old_hasher import old_hasher_problems
 from i6_serialization.analysis.checks.problems import UNCHECKED, Place, Problem, place_of_job, silencer
+from i6_serialization.analysis.checks.returnn_source import own_returnn_of
 from i6_serialization.analysis.checks.shapes import ANY_JOB, Shapes, holds_for_the_shape, moved_to
 from i6_serialization.analysis.checks.stale import stale_code
 from i6_serialization.analysis.checks.values import value_problems
 from i6_serialization.analysis.parts.inspector import Inspector
 from i6_serialization.analysis.parts.job_graph import graph_jobs, is_graph
 from i6_serialization.analysis.parts.steps import attribute_step
+from i6_serialization.analysis.rehearsal.tasks import may_write_config
 from i6_serialization.hashing.protocol import NotHashed
 from i6_serialization.values.contents import is_job
 from i6_serialization.values.markers import unwrapped
 
-__all__ = ["Checker", "Problem", "check", "place_of_job"]
+__all__ = ["MADE_IN_A_TASK", "Checker", "Problem", "check", "place_of_job"]
+
+MADE_IN_A_TASK = "the job makes its config only when it runs, so that text was not checked. `check --load` does that."
 
 
 def check(obj: Any, *, ignore: str | Iterable[str] = ()) -> list[Problem]:
@@ -49,7 +53,7 @@ class Checker:
         self._is_silenced = silencer(ignore)
         self._code = CodeChecker()
         self._shapes = Shapes()
-        self._by_shape: dict[bytes | None, list[Problem]] = {}
+        self._by_shape: dict[tuple[bytes | None, str], list[Problem]] = {}
         self._firsts: dict[bytes, tuple[Place, list[Lookalike]]] = {}
 
     def problems(self, value: Any, place: Place) -> list[Problem]:
@@ -61,11 +65,12 @@ class Checker:
     def _of_job(self, job: Any, place: Place) -> list[Problem]:
         """Check only the first job of each shape, as writing and compiling a config is slow."""
         shape = self._shapes.of(job, [config for config, _ in _configs_of_job(job, place)])
-        found = self._by_shape.get(shape)
+        key = shape, own_returnn_of(job)
+        found = self._by_shape.get(key)
         if found is None:
             found = self._findings(job, ANY_JOB)
             if shape and all(map(holds_for_the_shape, found)):
-                self._by_shape[shape] = found
+                self._by_shape[key] = found
         return [moved_to(place, problem) for problem in found]
 
     def _findings(self, value: Any, place: Place) -> list[Problem]:
@@ -74,8 +79,11 @@ class Checker:
             files = list(_configs_of_job(value, place))
         else:
             files = [(value, place)] if _is_experiment(value) or _is_code_list(value) else []
-        found = [problem for file, where in files for problem in self._code.of_file(file, where)]
+        own_returnn = own_returnn_of(value) if is_job(value) else ""
+        found = [problem for file, where in files for problem in self._code.of_file(file, where, own_returnn)]
         if not files and is_job(value):
+            if may_write_config(value):
+                found.append(place.unchecked(MADE_IN_A_TASK))
             for name, argument in value._sis_kwargs.items():
                 found += self._code.of_value(argument, place.then(attribute_step(name)), is_in_job=True)
         elif not files:

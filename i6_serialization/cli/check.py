@@ -12,9 +12,9 @@ from typing import TYPE_CHECKING, Any
 
 from attrs import asdict
 
-from i6_serialization.analysis.check import Checker
+from i6_serialization.analysis.check import MADE_IN_A_TASK, Checker
 from i6_serialization.analysis.checks.merged import JobCalls
-from i6_serialization.analysis.checks.problems import Place, place_of_job, silencer
+from i6_serialization.analysis.checks.problems import Place, Problem, place_of_job, silencer
 from i6_serialization.analysis.checks.recurring import folded_lines, note_lines
 from i6_serialization.analysis.comparison.report import counted
 from i6_serialization.analysis.lock import guards_suspended
@@ -44,7 +44,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="CODE[:PATH]",
         help="silence a code, everywhere or where the path holds that text; may be repeated",
     )
-    parser.add_argument("--all", action="store_true", help="list each place of a problem that recurs")
+    parser.add_argument("--all", action="store_true", help="list each place of a problem or note that recurs")
     parser.add_argument("--json", action="store_true", help="print JSON")
 
 
@@ -77,8 +77,7 @@ def run(options: argparse.Namespace) -> int:
             problems += loads.problems(jobs)
     problems = [problem for problem in dict.fromkeys(problems) if not is_silenced(problem)]
 
-    for line in note_lines(checker.notes):
-        note(line)
+    _print_notes([each for each in checker.notes if not (loads and each.message == MADE_IN_A_TASK)], options)
     if options.json:
         print(json.dumps([asdict(problem) for problem in problems], indent=2))
     else:
@@ -91,6 +90,12 @@ def run(options: argparse.Namespace) -> int:
             summary += f"; RETURNN was given {counted(loads.count, 'distinct config')}"
         print(summary, file=sys.stderr)
     return int(bool(problems))
+
+
+def _print_notes(notes: list[Problem], options: argparse.Namespace) -> None:
+    lines = (f"{each.path}: {each.message}" for each in notes) if options.all else note_lines(notes)
+    for line in lines:
+        note(line)
 
 
 def _load_check(options: argparse.Namespace) -> LoadCheck:

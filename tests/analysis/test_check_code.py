@@ -384,3 +384,12 @@ def test_imports_are_checked_inside_attrs_classes_and_records(holder):
 def test_an_object_that_several_serializers_hold_is_no_problem():
     shared = Fields(1)
     assert check(epilog(Assign("a", [shared]), Import("json.dumps"), Call("dumps", [("obj", shared)]), b=shared)) == []
+
+
+def test_an_option_may_repeat_what_an_object_defines_under_its_name():
+    for definer in (CodeFromFunction("scale", strict), Import(strict, import_as="scale")):
+        for option in (CodeWrapper("scale"), strict):
+            assert found(ReturnnConfig({"scale": option}, python_prolog=[definer])) == []
+        only(
+            ReturnnConfig({"scale": CodeWrapper("abs")}, python_prolog=[definer]), "name-collision", "python_prolog[0]"
+        )

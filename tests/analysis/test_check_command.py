@@ -11,7 +11,7 @@ from tests.reference.real_graphs import GRAPHS, set_up
 from tests.support import ROOT, run_code, run_command, write_files
 
 RECIPE = """
-    from i6_serialization import Import, ReturnnConfig, Select, generator
+    from i6_serialization import ExternalImport, Import, Path, ReturnnConfig, Select, Variable, generator
 
     print("building")
     good = ReturnnConfig({"a": 1})
@@ -26,18 +26,26 @@ RECIPE = """
         return ReturnnConfig(options)
 
     def nothing(): ...
+
+    pair = [Path("/size"), Variable("/size")]
+    colliding = {n: ReturnnConfig({"pair": pair, "n": n}) for n in "abc"}
+    clashing = {n: ReturnnConfig({"n": n}, python_epilog=[Import("math.pow"), Import("operator.pow")]) for n in "abc"}
+    model = [ExternalImport(Path("not_cloned_yet")), Import("network.Model")]
+    waiting = {n: ReturnnConfig({"n": n}, python_epilog=model) for n in "abc"}
+    unclear = ReturnnConfig({}, python_epilog=["exec('x = 1')", "print(x)"])
 """
 
 
 @pytest.fixture
 def command(tmp_path):
-    write_files(tmp_path, {"recipe.py": RECIPE})
+    write_files(tmp_path, {"recipe.py": RECIPE, "network.py": "import cloned_models"})
     return lambda name, *arguments: run_command("check", f"recipe.py:{name}", *arguments, cwd=tmp_path)
 
 
 def test_sound_targets_give_status_0(command):
     result = command("good")
-    assert (result.returncode, result.stdout, result.stderr) == (0, "", "building\nno problems in 1 config\n")
+    said = re.sub(r"note: good: RETURNN is not installed.*\n", "", result.stderr)
+    assert (result.returncode, result.stdout, said) == (0, "", "building\nno problems in 1 config\n")
     assert command("sweep").stderr.endswith("no problems in 3 configs\n")
     assert run_command("check", "recipes/tagger.py:sizes", "--ignore", "missing-package", cwd=ROOT).returncode == 0
 
@@ -58,6 +66,21 @@ def test_a_recurring_problem_is_said_once(command):
     folded = command("many").stdout
     assert folded.count("unresolved-import") == 1 and "2 more places" in folded
     assert command("many", "--all", "--limit", "5").stdout.count("unresolved-import") == 5
+
+
+@pytest.mark.parametrize(("name", "code"), [("colliding", "hash-collision"), ("clashing", "name-collision")])
+def test_a_problem_that_names_another_place_is_said_once_too(command, name, code):
+    folded = command(name).stdout
+    assert folded.count(f"[{code}]") == 1 and folded.count("also at") == 2
+
+
+def test_what_could_not_be_checked_gets_one_note_and_no_status(command):
+    result = command("waiting")
+    assert (result.returncode, result.stdout) == (0, "")
+    assert result.stderr.count("network was not checked, as it imports cloned_models") == 1
+    assert 'waiting["a"].python_epilog[1] and 2 other places' in result.stderr
+    assert command("waiting", "--all").stderr.count("network was not checked") == 3
+    assert "undefined names were not looked for" in command("unclear").stderr
 
 
 @pytest.mark.parametrize("arguments", [["good", "--ignore", "typo"], ["nothing"], ["absent"]])
@@ -162,9 +185,14 @@ MIGRATED = sorted(set(GRAPHS) - {"unsupervised"}) if os.environ.get("I6_ALL_CONF
 
 
 def is_true_here(problem):
-    """The real recipes need packages that may be missing, and upstream's text of numpy 2's numbers does not run."""
+    """The real recipes need packages that may be missing, and upstream's text of numpy 2's numbers does not run.
+
+    One recipe's own job reads unset attributes of a RasrConfig.
+    """
     if missing := re.search(r"(?:the package|there is no module) '(\w+)'", problem["message"]):
         return importlib.util.find_spec(missing[1]) is None and not missing[1].startswith(("i6_", "returnn"))
+    if problem["path"].startswith("GenericSeq2Seq"):
+        return problem["message"].startswith("this section is empty")
     return problem["message"].startswith("numpy's numbers are written")
 
 

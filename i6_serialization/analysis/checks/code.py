@@ -30,7 +30,7 @@ class CodeChecker:
     """Checks configs one after another, and tries each import once."""
 
     def __init__(self) -> None:
-        self._importers: dict[tuple[str | None, ...], Importer] = {}
+        self._importers: dict[tuple[tuple[str | None, ...], bool], Importer] = {}
         self._options = OptionChecker()
 
     def of_value(self, value: Any, place: Place, *, is_in_job: bool) -> Iterator[Problem]:
@@ -38,8 +38,8 @@ class CodeChecker:
         written = written_values(value, place, is_code=False)
         return Serializers(written, self._importer([None] if is_in_job else _external_folders(written)), {}).problems()
 
-    def of_file(self, config: Any, place: Place) -> list[Problem]:
-        """Check a config, or what could be the epilog of one."""
+    def of_file(self, config: Any, place: Place, own_returnn: str = "") -> list[Problem]:
+        """Check a config, or what could be the epilog of one. ``own_returnn`` is as `own_returnn_of` gives it."""
         written = written_values(config, place, is_code=True)
         options = {**config.config, **config.post_config} if is_returnn_config(config) else {}
         script, stages, failures = None, {}, []
@@ -52,14 +52,14 @@ class CodeChecker:
         else:
             script = _parsed(text, written, place, failures)
 
-        importer = self._importer(script.folders if script else _external_folders(written))
+        importer = self._importer(script.folders if script else _external_folders(written), bool(own_returnn))
         problems = list(Serializers(written, importer, script.origins if script else {}).problems())
         if any(problem.code == "duplicate-argument" for problem in problems):
             failures = [failure for failure in failures if not re.search("twice|repeated", failure.message)]
         problems += [*failures, *name_collisions(written, options), *carried_problems(written)]
         if script:
             problems += pasted_reprs(written, "\n".join([text, *stages.values()]))
-            problems += self._options.problems(config, place, written, script)
+            problems += self._options.problems(config, place, written, script, own_returnn)
             said = {problem.message for problem in problems}
             problems += [
                 p for p in _script_problems(script, importer, options, written, place) if p.message not in said
@@ -70,10 +70,10 @@ class CodeChecker:
                 problems += _script_problems(script, importer, (), [], stage)
         return problems
 
-    def _importer(self, folders: Sequence[str | None]) -> Importer:
-        key = tuple(dict.fromkeys(folders))
+    def _importer(self, folders: Sequence[str | None], has_own_returnn: bool = False) -> Importer:
+        key = tuple(dict.fromkeys(folders)), has_own_returnn
         if key not in self._importers:
-            self._importers[key] = Importer(key)
+            self._importers[key] = Importer(key[0], has_own_returnn=has_own_returnn)
         return self._importers[key]
 
 
@@ -124,7 +124,8 @@ def _script_problems(
         package = module.partition(".")[0]
         if found.is_unchecked and module in by_objects:  # the object says so
             continue
-        if found.code and module not in by_objects and importer.find(package) == found and "no module" in found.message:
+        is_absent = found.code == "unresolved-import" and "no module" in found.message
+        if is_absent and module not in by_objects and importer.find(package) == found:
             found = missing_package(package)
         if found.code:
             where = _source_of(script.lines[number - 1].strip(), module, written, place)

@@ -7,6 +7,7 @@ import sys
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
+from i6_serialization.analysis.checks.known_classes import is_collection, is_returnn_config, is_serializer
 from i6_serialization.analysis.checks.problems import Place, Problem
 from i6_serialization.analysis.parts.inspector import Inspector, has_own_hash, hash_method
 from i6_serialization.analysis.parts.jobs import job_level
@@ -72,16 +73,20 @@ def hashed_values(root: Any, place: Place, inspector: Inspector, failures: list[
         value = users_value(obj)
         if (id(obj), by_sisyphus, is_sure) in seen or is_job(value) or (is_path(value) and value.creator is not None):
             continue
+        if any(value is name for name in entry.names_of_paths):
+            continue
         seen[id(obj), by_sisyphus, is_sure] = obj  # or a later object could get the id of a temporary one
         is_viewed = type(obj) is View
         yield Hashed(value, where, is_viewed, by_sisyphus, is_sure)
         if is_path(value):
             continue
-        if type(value) is tuple and len(value) == 2 and any(value[1] is name for name in entry.names_of_paths):
-            continue  # this is what a path hashes as
         if has_own_hash(value) and not hashed_value_getter(value._sis_hash):
             entry = entry._replace(names_of_paths=_names_of_paths(value))
-        if isinstance(value, str | enum.Enum) or (is_module(value) and not is_viewed and not has_own_hash(value)):
+        if (
+            isinstance(value, str | enum.Enum)
+            or _is_numpy_number(value)
+            or (is_module(value) and not is_viewed and not has_own_hash(value))
+        ):
             continue
         try:
             pending += entry.below(_parts(obj, inspector), _hands_to_sisyphus(obj, by_sisyphus))
@@ -97,8 +102,14 @@ def unhashable(error: Exception, place: Place) -> Problem:
     return place.problem("unhashable", f"hashing this fails ({reason}); correct it, or wrap it in HashAs(value, key).")
 
 
+def _is_numpy_number(value: Any) -> bool:
+    return "numpy" in sys.modules and isinstance(value, sys.modules["numpy"].number)
+
+
 def _names_of_paths(obj: Any) -> tuple[str, ...]:
     """A foreign ``_sis_hash`` may call that of a path, as a checkpoint's does. Its trace then shows just the name."""
+    if is_returnn_config(obj) or is_collection(obj) or is_serializer(obj):
+        return ()  # these pass their paths on whole, and may hold the same name as a plain text too
     paths = filter(is_path, objects_within(obj, by_attributes=True))
     return tuple((path.hash_overwrite or (None, path.path))[1] for path in paths)
 

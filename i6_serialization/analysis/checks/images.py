@@ -28,6 +28,8 @@ _IMMATERIAL = {
     "Import": ("package",),
     "Collection": ("root_path",),
 }
+# These describe a whole RASR system. A job uses only some of that, and hashes it, except for the post configs.
+_SYSTEM_CLASSES = ("CommonRasrParameters", "FeatureScorer")
 # Users write no such step.
 _SILENT_ATTRIBUTES = ("serializer_objects", "tree", "<contents>")
 
@@ -48,10 +50,10 @@ class _Name(str):
 
 
 class _Object:
-    """Stands for an instance of the class named ``kind``."""
+    """Stands for an instance of the class named ``kind``, of the module ``home``."""
 
-    def __init__(self, kind: str) -> None:
-        self.kind = kind
+    def __init__(self, kind: str, home: str = "") -> None:
+        self.kind, self.home = kind, home
         self.attributes: dict[str, Any] = {}
 
     def __setstate__(self, attributes: dict[str, Any]) -> None:
@@ -72,7 +74,10 @@ class _Pickler(pickle.Pickler):
             return _Name, (f"{type(obj).__name__}({_name_of_path(obj)!r})",)
         if (name := _name_of(obj)) is not None:
             return _Name, (name,)
-        return _Object, (type(obj).__name__,), _attributes(obj) or None
+        for kind in _SYSTEM_CLASSES:
+            if is_a(obj, kind):
+                return _Object, (kind,), _post_configs(obj) or None
+        return _Object, (type(obj).__name__, type(obj).__module__), _attributes(obj) or None
 
 
 def image_of(value: Any) -> bytes:
@@ -104,13 +109,14 @@ def _name_of(obj: Any) -> str | None:
     return None
 
 
+def _post_configs(system: Any) -> dict[str, Any]:
+    return {name: value for name, value in vars(system).items() if name.endswith("post_config") or name == "base"}
+
+
 def _attributes(obj: Any) -> dict[str, Any]:
     for container in (dict, list, tuple, set, frozenset):
         if isinstance(obj, container):
             return {"<contents>": container(obj)}
-    if is_a(obj, "CommonRasrParameters") or is_a(obj, "FeatureScorer"):
-        # These describe a whole system. A job hashes what it takes from them, except for the post configs.
-        return {name: value for name, value in vars(obj).items() if name.endswith("post_config") or name == "base"}
     if hasattr(type(obj), "_sis_hash"):
         # Private attributes tend to be caches.
         attributes = {name: value for name, value in members(obj).items() if not name.startswith("_")}
@@ -131,10 +137,12 @@ def differences(first: bytes, second: bytes) -> Iterator[Difference]:
 
 
 def _differences(one: Any, other: Any, steps: tuple[str, ...], seen: set[tuple[int, int]]) -> Iterator[Difference]:
-    if type(one) not in ATOMS:
-        if (id(one), id(other)) in seen or len(steps) > _MOST_DEPTH:
+    if isinstance(one, dict | list | tuple | _Object) and one:
+        if (id(one), id(other)) in seen:
             return
         seen.add((id(one), id(other)))
+    if len(steps) > _MOST_DEPTH:
+        return
     if isinstance(one, list | tuple) and isinstance(other, list | tuple) and len(one) != len(other):
         yield Difference(steps, _surplus(one, other), _surplus(other, one))
     elif (pairs := _pairs(one, other)) is not None:
@@ -155,9 +163,11 @@ def _pairs(one: Any, other: Any) -> list[tuple[str, Any, Any]] | None:
         left, right = ({_key_step(key): value for key, value in side.items()} for side in (one, other))
         return [(step, left.get(step, _ABSENT), right.get(step, _ABSENT)) for step in left | right]
     if type(one) is type(other) is _Object and one.kind == other.kind:
-        # Upstream's class and ours have one name, but not all attributes in common.
-        shared = [name for name in one.attributes if name in other.attributes]
-        return [(_attribute_step(name), one.attributes[name], other.attributes[name]) for name in shared]
+        left, right = one.attributes, other.attributes
+        names = list(left | right)
+        if one.home != other.home:  # upstream's class and ours have not all attributes in common
+            names = [name for name in left if name in right]
+        return [(_attribute_step(name), left.get(name, _ABSENT), right.get(name, _ABSENT)) for name in names]
     return None
 
 

@@ -33,9 +33,13 @@ class Found(NamedTuple):
 
 
 class Importer:
-    """Imports for the configs that add the same ``folders`` to ``sys.path``; ``None`` is an unknown folder."""
+    """Imports for the configs that add the same ``folders`` to ``sys.path``; ``None`` is an unknown folder.
 
-    def __init__(self, folders: Sequence[str | None]) -> None:
+    With ``has_own_returnn``, the job runs another RETURNN than is imported here, which may be a fork with other names.
+    """
+
+    def __init__(self, folders: Sequence[str | None], *, has_own_returnn: bool = False) -> None:
+        self._has_own_returnn = has_own_returnn
         self._folders = [folder for folder in folders if folder and os.path.isdir(folder)]
         self._awaited = [folder or "" for folder in folders if folder not in self._folders]
         self._found: dict[tuple[str, str], Found] = {}
@@ -61,7 +65,14 @@ class Importer:
         if name in inner and not outer:
             return self.find(f"{module}.{name}")
         advice = suggestion(name, [*dir(owner.value), *inner], "correct the name.")
-        return Found(None, "unresolved-import", f"{module}{outer and '.'}{outer} has no {name!r}; {advice}")
+        return self._unresolved(module, f"{module}{outer and '.'}{outer} has no {name!r}", advice)
+
+    def _unresolved(self, lacking: str, fault: str, advice: str) -> Found:
+        """Return the finding for an import that fails, as the module ``lacking`` is absent or lacks a name."""
+        if self._has_own_returnn and lacking.partition(".")[0] == "returnn":
+            doubt = "but the job runs its own RETURNN, so this was not checked. `check --load` uses that one"
+            return Found(None, UNCHECKED, f"{fault} here, {doubt}.")
+        return Found(None, "unresolved-import", f"{fault}; {advice}")
 
     def _module(self, module: str) -> Found:
         package = module.partition(".")[0]
@@ -123,10 +134,11 @@ class Importer:
             return self._not_found(name)
         if package and not self._is_same_as_in_job(package):
             return self._undecided(f"{module} was not checked, as it imports {package}", package)
-        if isinstance(error, ModuleNotFoundError) and name == package != "":
+        is_of_own_returnn = self._has_own_returnn and package == "returnn"
+        if isinstance(error, ModuleNotFoundError) and name == package != "" and not is_of_own_returnn:
             return missing_package(name)
         reason = f"{type(error).__name__}: {error}".partition("\n")[0]
-        return Found(None, "unresolved-import", f"importing {module} fails ({reason}); mend that module.")
+        return self._unresolved(name, f"importing {module} fails ({reason})", "mend that module.")
 
     def _not_found(self, module: str) -> Found:
         parent, _, name = module.rpartition(".")
@@ -135,7 +147,7 @@ class Importer:
             advice = suggestion(name, known, "correct the path, or add its folder with ExternalImport.")
         else:
             advice = suggestion(name, _submodules(self.find(parent).value), "correct the path.")
-        return Found(None, "unresolved-import", f"there is no module {module!r}; {advice}")
+        return self._unresolved(module, f"there is no module {module!r}", advice)
 
 
 def missing_package(package: str) -> Found:

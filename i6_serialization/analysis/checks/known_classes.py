@@ -12,7 +12,8 @@ _HOMES = ("i6_serialization.", "i6_core.", "i6_experiments.common.setups.")
 
 def is_a(value: Any, class_name: str) -> bool:
     """Tell whether ``value`` is an instance of our class of that name, or of upstream's."""
-    return class_name in _standard_names(type(value))
+    cls: type = type(value)
+    return class_name in _standard_names(cls)
 
 
 @functools.lru_cache(maxsize=1024)

@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 import functools
-import importlib.util
-import pathlib
 import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
 from i6_serialization.analysis.checks.known_classes import is_a, is_returnn_config
 from i6_serialization.analysis.checks.problems import Place, Problem
+from i6_serialization.analysis.checks.returnn_source import options_read_by, returnn_options
 from i6_serialization.analysis.checks.script import Script
 from i6_serialization.analysis.checks.signatures import is_slip
 from i6_serialization.analysis.checks.written import Written
@@ -19,15 +18,6 @@ from i6_serialization.source.homes import import_path
 from i6_serialization.watch.record import reached_from
 from i6_serialization.watch.watcher import Imported, Watcher
 
-# The ways to ask RETURNN's config object for an option. Parsing RETURNN would take seconds; a search does not.
-_ACCESSORS = (
-    r"(?:(?:opt_)?typed_value|value|bool|bool_or_other|(?:int|float)(?:_list)?|int_pair|list|has"
-    r"|is_true|is_typed|(?:is|get)_of_type|typed_dict\.(?:get|pop|setdefault))"
-)
-_READINGS = (
-    re.compile(rf"""\.(?:{_ACCESSORS}\(|typed_dict\[)\s*(?:key=)?["'](\w+)["']"""),
-    re.compile(r"""config,\s*(?:\w+,\s*)?["'](\w+)["']"""),  # through a helper
-)
 _SHORTEST_DISTINCTIVE = 7  # letters
 
 
@@ -36,17 +26,20 @@ class OptionChecker:
 
     def __init__(self) -> None:
         self._watcher = Watcher()
-        self._read_by_file = functools.cache(lambda file: _options_read_by(pathlib.Path(file)))
+        self._read_by_file = functools.cache(options_read_by)
 
-    def problems(self, config: Any, place: Place, written: Sequence[Written], script: Script) -> Iterator[Problem]:
+    def problems(
+        self, config: Any, place: Place, written: Sequence[Written], script: Script, own_returnn: str
+    ) -> Iterator[Problem]:
         """Yield the near misses among the options of ``config``, and among the names that its objects define."""
         names = _given_names(config, place, written)
-        if not returnn_options():
+        known = returnn_options(own_returnn)
+        if not known:
             if is_returnn_config(config):
                 yield place.unchecked("RETURNN is not installed here, so the names of the options were not checked.")
             return
         for name, where in names.items():
-            meant = _meant_option(name)
+            meant = _meant_option(name, known)
             if meant and not _is_used_in(name, script) and not self._is_read_by_imports(name, written, script):
                 yield where.problem(
                     "unknown-option",
@@ -67,31 +60,11 @@ class OptionChecker:
         return any(name in self._read_by_file(file) for file in files)
 
 
-@functools.cache
-def returnn_options() -> frozenset[str]:
-    """Return the options that the installed RETURNN reads, which is not imported. There are none without RETURNN."""
-    try:
-        spec = importlib.util.find_spec("returnn")
-    except ValueError:  # a stand-in in sys.modules
-        return frozenset()
-    folders = spec.submodule_search_locations or () if spec else ()
-    files = [file for folder in folders for file in pathlib.Path(folder).rglob("*.py")]
-    return frozenset().union(*map(_options_read_by, files))
-
-
-def _options_read_by(file: pathlib.Path) -> set[str]:
-    try:
-        source = file.read_text(encoding="latin-1")  # the names are ASCII, and this takes any byte
-    except OSError:  # as for a broken link
-        return set()
-    return {name for reading in _READINGS for name in reading.findall(source)}
-
-
 @functools.lru_cache(maxsize=4096)
-def _meant_option(name: str) -> str | None:
-    if name in returnn_options() or name.startswith("_"):  # by custom, those are the user's own
+def _meant_option(name: str, known: frozenset[str]) -> str | None:
+    if name in known or name.startswith("_"):  # by custom, those are the user's own
         return None
-    return min((option for option in returnn_options() if _is_near(name, option)), default=None)
+    return min((option for option in known if _is_near(name, option)), default=None)
 
 
 def _is_near(name: str, option: str) -> bool:
@@ -112,7 +85,7 @@ def _is_abbreviation(word: str, full: str) -> bool:
 
 def _given_names(config: Any, place: Place, written: Sequence[Written]) -> dict[str, Place]:
     """RETURNN takes every global of the file for an option, also ``get_model`` and ``train_step``."""
-    names = {}
+    names: dict[str, Place] = {}
     for attribute in ("config", "post_config") if is_returnn_config(config) else ():
         options = place.then(f".{attribute}")
         names |= {name: options.item(name) for name in getattr(config, attribute) if isinstance(name, str)}

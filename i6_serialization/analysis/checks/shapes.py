@@ -1,7 +1,7 @@
-"""The shape of a job: all that `check` looks at, up to the names of its numbers and of other jobs' outputs.
+"""The shape of a job: all that `check` looks at, apart from the values of its numbers, labels and inputs.
 
-A graph has thousands of jobs and few shapes, and jobs of one shape have the same problems. Numbers and outputs count
-only by which of them are equal, and only where they are plain data. In code, or in a user's object, they count in full.
+A graph has thousands of jobs and few shapes, and jobs of one shape have the same problems. Where numbers, labels and
+other jobs' outputs are plain data, it counts only which of them are equal. In code or a user's object, all counts.
 """
 
 from __future__ import annotations
@@ -23,7 +23,8 @@ from i6_serialization.values.sisyphus_state import has_only_its_dict
 #: The place at which the first job of a shape is checked.
 ANY_JOB = Place().then("\0job\0")
 
-_QUOTING_CODES = ("unwritable", "syntax-error", "undefined-name", "unhashable")
+_LABEL = re.compile(r"[A-Za-z_]*[\d.:-][\w.:+=-]*", re.ASCII)  # like "dev-other" or "run_12": no path, and no option
+_QUOTED_VALUE = re.compile(r"""`.*[\d/"'].*`""")
 # Of our classes and upstream's, the attributes that are written as values. The others may be code, or name a file.
 _DATA_ATTRIBUTES = frozenset(
     {"config", "post_config", "staged_network_dict", "hashed_arguments", "unhashed_arguments", "model_kwargs"}
@@ -36,7 +37,7 @@ _PATH, _VARIABLE = "an output or a file", "like a path until it is set"
 _DATA = "all attributes are as much data as the object is"
 _MIXED = "the _DATA_ATTRIBUTES are data"
 _EXACT = "no attribute is data"
-_SCALAR = "by its repr"
+_NUMBER = "as the Python number that it holds"
 _IDENTITY = "it is equal only to itself"
 
 
@@ -64,8 +65,9 @@ class Shapes:
 
 def holds_for_the_shape(problem: Problem) -> bool:
     """Tell whether a finding may be repeated for other jobs of the shape, without a look at them."""
-    quotes_a_value = problem.code in _QUOTING_CODES and re.search(r"[\d/]", problem.message)
-    return not quotes_a_value and problem.message != UNKNOWN_ARGUMENTS
+    if problem.code in ("syntax-error", "undefined-name"):
+        return not _QUOTED_VALUE.search(problem.message)
+    return problem.code not in ("unwritable", "unhashable") and problem.message != UNKNOWN_ARGUMENTS
 
 
 def moved_to(place: Place, problem: Problem) -> Problem:
@@ -93,7 +95,8 @@ class _Walk:
         for value in values:
             cls = type(value)
             if cls is str:
-                append(value)
+                is_label = is_data and _LABEL.fullmatch(value)
+                append(("label", renamed.setdefault(value, len(renamed))) if is_label else value)
             elif is_data and (cls is int or cls is float) and -_LARGE < value < _LARGE:
                 append((cls is int, renamed.setdefault(value, len(renamed))))
             elif cls in ATOMS:
@@ -118,8 +121,9 @@ class _Walk:
         if treatment is _IDENTITY:
             self._alive[id(obj)] = obj
             self.tokens.append(("object", id(obj)))
-        elif treatment is _SCALAR:
-            self.tokens.append((id(cls), repr(obj)))
+        elif treatment is _NUMBER:
+            self.tokens.append((id(cls),))
+            self.add([obj.item()], is_data=is_data)
         elif treatment is _PATH or treatment is _VARIABLE:
             self._add_path(obj, is_data and (treatment is _PATH or not os.path.exists(obj.get_path())))
         else:
@@ -135,7 +139,7 @@ class _Walk:
         name: Any = (path.creator and path.creator._sis_id(), path.path)
         if is_data and path.creator is not None:
             name = self._renamed.setdefault(name, len(self._renamed))
-        self.tokens.append((id(type(path)), name, path.hash_overwrite))
+        self.tokens.append((id(type(path)), name, repr(path.hash_overwrite)))
 
 
 @functools.lru_cache(maxsize=1024)
@@ -143,8 +147,8 @@ def _treatment(cls: type) -> str:
     names = {base.__name__ for base in cls.__mro__}
     if getattr(cls, "_sis_path", None) is True:
         return _VARIABLE if "Variable" in names else _PATH
-    if "numpy" in sys.modules and issubclass(cls, sys.modules["numpy"].number):
-        return _SCALAR
+    if "numpy" in sys.modules and issubclass(cls, sys.modules["numpy"].number) and "longdouble" not in cls.__name__:
+        return _NUMBER
     if cls.__name__ in _DATA_CLASSES and is_standard(cls):
         return _DATA
     if "Enum" in names or hasattr(cls, "_sis_id") or not _is_its_attributes(cls):
@@ -154,4 +158,4 @@ def _treatment(cls: type) -> str:
 
 def _is_its_attributes(cls: type) -> bool:
     """Tell whether instances have no state beside their ``__dict__``, as those of classes written in C may."""
-    return cls.__new__ is object.__new__ and has_only_its_dict(cls)
+    return all("__new__" not in vars(base) for base in cls.__mro__[:-1]) and has_only_its_dict(cls)
