@@ -72,13 +72,13 @@ def experiments_of(target: Target, patterns: list[str] | None) -> list[Experimen
 
 def experiments_in(folder: JobFolder, text: str, patterns: list[str] | None) -> list[Experiment]:
     """Return the job that ran in a folder, if it matches. Reached through ``alias/``, it has just that name."""
-    aliases = folder.info.aliases
+    saved = folder.arguments()
+    aliases = folder.info.aliases or list(map(str, saved.attributes.get("_sis_aliases") or ()))  # old `info`s lack them
     link = os.path.normpath(text)
     if os.path.islink(link) and os.path.basename(link) != folder.name:
-        aliases = [link.rpartition("alias/")[2]]
+        aliases = [f"/{link}".partition("/alias/")[2] or link]
     if not matches(patterns, [folder.place, *aliases]):
         return []
-    saved = folder.arguments()
     with about(text):
         values = flatten(saved_value(saved.values))
     job_id = folder.place if folder.is_cleared else saved.job_id

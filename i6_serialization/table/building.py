@@ -69,7 +69,8 @@ def build_table(
     order = list(range(len(rows)))
     for key in reversed(sort if rows else ()):
         name = key.removeprefix("-")
-        order = _sorted(order, _column_to_sort(name, table, rows, values), is_descending=name != key)
+        column = _column_to_sort(name, table, rows, values, list(result_headings.values()))
+        order = _sorted(order, column, is_descending=name != key)
     return table._replace(rows=[cells[index] for index in order])
 
 
@@ -103,7 +104,7 @@ def _picked(patterns: Sequence[str], names: list[str], fixed: list[str]) -> list
     picked: list[str] = []
     for pattern in patterns:
         found = matching(pattern, names) or matching(pattern.removeprefix("config."), names)
-        if not found and pattern not in fixed:
+        if not found and not matching(pattern, fixed):
             raise _no_column(pattern, names, fixed)
         picked += found
     return list(dict.fromkeys(picked))
@@ -125,17 +126,22 @@ def _shorten_dotted_names(rows: list[dict[str, Cell]], heading: str) -> None:
             row[heading] = str(short.get(cell, cell))
 
 
-def _column_to_sort(name: str, table: Table, rows: list[Row], values: list[str]) -> list[Cell]:
+def _column_to_sort(name: str, table: Table, rows: list[Row], values: list[str], results: list[str]) -> list[Cell]:
     if name in table.headings:
         return [row.get(name) for row in table.rows]
+    if fitting := [heading for heading in results if heading.endswith((f"/{name}", f".{name}"))]:
+        return [row.get(_only_one(name, fitting)) for row in table.rows]
     found = matching(name, values)
     if not found:
         raise _no_column(name, values, table.headings)
-    if len(found) > 1:
-        found = _differing(found, rows) or found[:1]
-    if len(found) > 1:
-        raise ArgumentError(f"cannot sort by {name!r}, which may be {' or '.join(map(repr, found[:4]))}; name one.")
-    return [row.values.get(found[0]) for row in rows]
+    column = _only_one(name, _differing(found, rows) or found[:1])
+    return [row.values.get(column) for row in rows]
+
+
+def _only_one(name: str, columns: list[str]) -> str:
+    if len(columns) > 1:
+        raise ArgumentError(f"cannot sort by {name!r}, which may be {' or '.join(map(repr, columns[:4]))}; name one.")
+    return columns[0]
 
 
 def _sorted(order: list[int], cells: list[Cell], *, is_descending: bool) -> list[int]:

@@ -69,11 +69,13 @@ def _last_scores(text: str) -> dict[str, Any]:
     """Parse from the end, one epoch at a time: a long training's file has megabytes."""
     if not (text.startswith("{") and text.endswith("}")):
         raise ValueError
-    end = len(text) - 1
-    while (start := text.rfind("EpochData(", 0, end)) > 0:
+    start = end = len(text) - 1
+    while (start := text.rfind("EpochData(", 0, start)) > 0:
         epoch = _EPOCH_START.search(text, max(start - 40, 0), start)
+        if epoch is None:  # the word is inside a string
+            continue
         call = ast.parse(text[start:end].rstrip().removesuffix(","), mode="eval").body
-        if epoch is None or not isinstance(call, ast.Call):
+        if not isinstance(call, ast.Call):
             raise ValueError
         if scores := _scores_in(call):
             return {"epoch": int(epoch[1]), **scores}

@@ -34,11 +34,13 @@ def matching_results(pattern: str, names: Collection[str]) -> list[str]:
     fits = re.compile(f"{fnmatch.translate(pattern)}|{fnmatch.translate('*/' + pattern)}").match
     if found := [name for name in names if f"/{name}".endswith(f"/{pattern}") or fits(name)]:
         return found
-    return [name for name in names if _has_words(name.rpartition("/")[2], pattern)]
+    if found := [name for name in names if _word_match(name.rpartition("/")[2], pattern)]:
+        return found
+    return [name for name in names if f"/{pattern}/" in f"/{name}"]
 
 
-def _has_words(text: str, words: str) -> bool:
-    return re.search(rf"(?<![^\W_]){re.escape(words)}(?![^\W_]|\.\d)", text) is not None
+def _word_match(text: str, words: str) -> re.Match[str] | None:
+    return re.search(rf"(?<![^\W_]){re.escape(words)}(?![^\W_]|\.\d)", text)
 
 
 def headings_of(rows: Sequence[Outputs], pattern: str) -> list[dict[str, str]]:
@@ -57,14 +59,19 @@ def headings_of(rows: Sequence[Outputs], pattern: str) -> list[dict[str, str]]:
 
 
 def _parts(name: str, pattern: str) -> Parts:
-    """Split a name at its slashes. In ``small_dev_wer``, what comes before the pattern is split into words too."""
+    """Split a name at its slashes and around the pattern, which comes last: ``a/wer_dev`` is a, dev, wer."""
     if f"/{name}".endswith(f"/{pattern}"):
         return (*name.removesuffix(pattern).split("/")[:-1], pattern)
     *folders, last = name.split("/")
-    before, found, after = last.rpartition(pattern)
-    if not (found and before) or before[-1].isalnum():
-        return (*folders, last)
-    return (*folders, *_WORDS.findall(before), found + after)
+    if word := _word_match(last, pattern):
+        before, after = last[: word.start()], last[word.end() :]
+        if after.startswith("."):  # wer.txt and wer.json are two results
+            return (*folders, *_WORDS.findall(before), pattern + after)
+        return (*folders, *_WORDS.findall(before), *_WORDS.findall(after), pattern)
+    if pattern in folders:
+        folders.remove(pattern)
+        return (*folders, last, pattern)
+    return (*folders, last)
 
 
 def _alias_words(alias: str) -> set[str]:

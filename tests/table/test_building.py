@@ -1,0 +1,80 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from i6_serialization.errors import ArgumentError
+from i6_serialization.table import Row, build_table, flatten
+from i6_serialization.table.cells import DottedName
+from i6_serialization.table.names import short_names
+
+NAN = float("nan")
+
+
+def table(*configs, **options):
+    return build_table([Row({"name": f"run{n}"}, flatten(each)) for n, each in enumerate(configs)], **options)
+
+
+def order(*configs, sort):
+    return [int(row["name"][3:]) for row in table(*configs, sort=sort).rows]
+
+
+def test_only_what_differs_is_a_column():
+    first = {"same": NAN, "kind": 1, "none": None, "enc": {"ff": {"p": 1}}, "dec": {"ff": {"p": 1}, "opt": {"lr": 1}}}
+    second = {"same": NAN, "kind": 1.0, "enc": {"ff": {"p": 2}}, "dec": {"ff": {"p": 2}, "opt": {"lr": 2}}}
+    assert table(first, second).headings == ["name", "kind", "none", "enc.ff.p", "dec.ff.p", "lr"]
+
+
+def test_no_value_hides_a_label_or_a_result():
+    rows = [Row({"name": "a"}, {"name": n, "x.name": n, "wer": n}, {"wer": 5, "name": 6}) for n in (1, 2)]
+    assert build_table(rows).rows[0] == {
+        "name": "a",
+        "config.name": 1,
+        "x.name": 1,
+        "config.wer": 1,
+        "wer": 5,
+        "result.name": 6,
+    }
+
+
+def test_classes_are_as_short_as_tells_them_apart():
+    names = ["lab.v1.Model", "lab.v2.Model", "torch.nn.ReLU"]
+    rows = build_table(Row({}, {"net": DottedName(name)}) for name in names).rows
+    assert [row["net"] for row in rows] == ["v1.Model", "v2.Model", "ReLU"]
+
+
+@given(st.sets(st.lists(st.sampled_from(["a", "b", "config", "name"]), min_size=1, max_size=3).map(".".join)))
+def test_short_names_are_unique(names):
+    short = short_names(sorted(names), taken=["name"])
+    assert len({*short.values(), "name"}) == len(names) + 1
+
+
+@pytest.mark.parametrize(
+    ("columns", "headings"),
+    [(["dim"], ["dim"]), (["opt"], ["lr", "eps"]), (["*r", "name"], ["lr"]), (["layers[0]"], ["size"])],
+)
+def test_columns_pick_values_that_need_not_differ(columns, headings):
+    config = {"dim": 8, "opt": {"lr": 1, "eps": 2}, "layers": [{"size": 1}, {"size": 2}]}
+    assert table(config, config, columns=columns).headings == ["name", *headings]
+
+
+def test_sorting():
+    values = [{"x": x} for x in (NAN, "a10", 10, None, "a2", 9.5)] + [{}]
+    assert order(*values, sort=["x"]) == [5, 2, 4, 1, 0, 3, 6]
+    assert order(*values, sort=["-x"]) == [1, 4, 2, 5, 0, 3, 6]
+    assert order({"a": 1, "b": 1}, {"a": 0, "b": 1}, {"a": 1, "b": 2}, sort=["a", "-b"]) == [1, 2, 0]
+
+
+def test_a_wrong_column_is_named():
+    configs = [{"a": {"rate": n}, "b": {"rate": -n}} for n in (1, 2)]
+    with pytest.raises(ArgumentError, match="did you mean 'rate'"):
+        table(*configs, columns=["rte"])
+    with pytest.raises(ArgumentError, match=r"may be 'a\.rate' or 'b\.rate'"):
+        table(*configs, sort=["rate"])
+
+
+@pytest.mark.parametrize("heading", ["dev/wer", "result.wer"])
+def test_results_are_sorted_by_the_end_of_their_name(heading):
+    rows = [Row({"name": name}, {}, {heading: wer}) for name, wer in (("a", 2), ("b", 1))]
+    assert [row["name"] for row in build_table(rows, sort=["wer"]).rows] == ["b", "a"]
+    with pytest.raises(ArgumentError, match=f"may be 'test/wer' or '{heading}'"):
+        build_table(rows, sort=["wer"], results=["test/wer"])
