@@ -82,7 +82,7 @@ class KeyMaker:
     def code_behind(self) -> dict[str, str]:
         """Return a digest for each function, class and global that the key rests on, also through arguments."""
         function = self.context.function if self.version is None else None
-        parts = logic_parts((function, self.arguments))
+        parts = logic_parts((function, self.arguments), with_bindings=True)
         for name, value in self.arguments.items():
             if isinstance(value, types.ModuleType):  # which is sent by name
                 parts[f"argument {name}"] = key_hash(value)

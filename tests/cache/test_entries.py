@@ -263,7 +263,7 @@ def test_any_plain_value_comes_back(folder):
 def test_table_show_and_json(folder):
     for lr in 0.2, 0.1:
         train(Config(Adam(lr)), name="=cmd\x1b")
-    rows = table(folder, "train", "--sort", "result.wer")
+    rows = table(folder, "train", "--sort", "wer")
     assert list(rows[0]) == ["key", "date", "duration", "lr", "result.wer", "result.weights"]
     assert [(row["lr"], row["result.wer"]) for row in rows] == [(0.1, 1.0), (0.2, 2.0)]
     csv = run_command("cache", "table", "train", "--format=csv", "--columns=name", "-d", folder).stdout
