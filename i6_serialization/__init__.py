@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from i6_serialization.cache.context import FuncCallContext as FuncCallContext
     from i6_serialization.cache.decorator import DecoratorCheckpoint as DecoratorCheckpoint
     from i6_serialization.cache.decorator import checkpoint as checkpoint
+    from i6_serialization.cache.errors import AcceptWarning as AcceptWarning
     from i6_serialization.cache.errors import CheckpointFailedError as CheckpointFailedError
     from i6_serialization.cache.errors import CheckpointFailedWarning as CheckpointFailedWarning
     from i6_serialization.cache.errors import CheckpointNotExist as CheckpointNotExist
@@ -66,12 +67,14 @@ if TYPE_CHECKING:
     from i6_serialization.emit.registry import register as register
     from i6_serialization.emit.writer import to_python as to_python
     from i6_serialization.errors import ArgumentError as ArgumentError
+    from i6_serialization.errors import DecisionError as DecisionError
     from i6_serialization.errors import LimitError as LimitError
     from i6_serialization.errors import SerializationError as SerializationError
     from i6_serialization.errors import SourceError as SourceError
     from i6_serialization.errors import TargetError as TargetError
     from i6_serialization.errors import UnstableHashError as UnstableHashError
     from i6_serialization.errors import WeightsWarning as WeightsWarning
+    from i6_serialization.guarding.settings import guard as guard
     from i6_serialization.hashing.content import content_hash as content_hash
     from i6_serialization.hashing.encode import short_hash as short_hash
     from i6_serialization.hashing.encode import short_hashes as short_hashes
@@ -161,7 +164,10 @@ if TYPE_CHECKING:
     from i6_serialization.values.registered import register_state as register_state
 
 _NAMES_BY_MODULE = {
-    "errors": ("ArgumentError LimitError SerializationError SourceError TargetError UnstableHashError WeightsWarning"),
+    "errors": (
+        "ArgumentError DecisionError LimitError SerializationError SourceError TargetError UnstableHashError "
+        "WeightsWarning"
+    ),
     "hashing.encode": "short_hash short_hashes sis_hash_helper",
     "hashing.content": "content_hash",
     "hashing.steering": "added_later moved_from unhashed_fields",
@@ -209,7 +215,8 @@ _NAMES_BY_MODULE = {
     "record.json_io": "json_dump json_dumps json_load json_loads",
     "cache.decorator": "DecoratorCheckpoint checkpoint",
     "cache.errors": (
-        "CheckpointFailedError CheckpointFailedWarning CheckpointNotExist ExpensiveOverheadWarning SideEffectWarning"
+        "AcceptWarning CheckpointFailedError CheckpointFailedWarning CheckpointNotExist ExpensiveOverheadWarning "
+        "SideEffectWarning"
     ),
     "cache.settings": "defaults",
     "cache.context": "FuncCallContext",
@@ -218,6 +225,7 @@ _NAMES_BY_MODULE = {
     "run.executor": "Executor",
     "run.packing": "cloudpickle_register serialize_funct",
     "run.errors": "CodeChangedWarning IgnoredResourceWarning JobFailedError",
+    "guarding.settings": "guard",
     "analysis.check": "check",
     "analysis.checks.problems": "Problem",
     "analysis.explain": "Explanation explain",

@@ -18,7 +18,7 @@ SECTIONS = {
     "Writing values": ("emit",),
     "Hashes": ("hashing", "values"),
     "Paths, delayed values and wrappers": ("delayed",),
-    "Checking and comparing": ("analysis", "work"),
+    "Checking and comparing": ("analysis", "guarding"),
     "Sweeps": ("sweep",),
     "Records": ("record",),
     "The call cache": ("cache",),

@@ -21,6 +21,12 @@ COMMANDS = {
         "the results in the work folder are what the recipes say",
         "a job will run again, is reused though different, or has stale files",
     ),
+    "accept": Command(
+        "settle what status reports: keep the old results, or compute new ones",
+        "accept config/asr.py --keep --only ctc/base --reason 'the corpus has only moved'",
+        "all that was selected is decided",
+        "a decision was refused; the others are recorded",
+    ),
     "table": Command(
         "print a table of experiments: what differs, and their results",
         "table config/asr.py --result wer --format markdown",
@@ -50,7 +56,7 @@ COMMANDS = {
         "every locked hash is unchanged",
         "a hash has changed or vanished; with --strict also a warning, or something that is not locked",
     ),
-    "cache": Command("list, show and prune cached calls", "cache prune --older-than 30d --dry-run"),
+    "cache": Command("list, tabulate, show and prune cached calls", "cache prune --older-than 30d --dry-run"),
     "migrate": Command(
         "change a recipe's imports from the serializers of i6_core and i6_experiments to these",
         "migrate recipe/my_experiments --write",

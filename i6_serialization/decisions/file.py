@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import json
 import os
+import pathlib
 import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
 from i6_serialization.errors import DecisionError, LimitError
-from i6_serialization.files import write_text
+from i6_serialization.files import replacing, write_text
 
 FILE_NAME = "hashes.accepted"
 FORMAT = 1
@@ -50,7 +51,9 @@ def read_decisions(file: str) -> list[Decision]:
     lines = _lines(file)
     versions = {int(found[1]): number for number, line in enumerate(lines, 1) if (found := _VERSION.match(line))}
     for version in versions.keys() - {FORMAT}:
-        raise DecisionError(f"{file}:{versions[version]}: format {version} is not known here; upgrade i6_serialization.")
+        raise DecisionError(
+            f"{file}:{versions[version]}: format {version} is not known here; upgrade i6_serialization."
+        )
     decisions = [_parsed(line, number, file) for number, line in enumerate(lines, 1) if _is_decision(line)]
     if decisions and not versions:
         raise DecisionError(f"{file}:1: the line with the format is missing; start the file with: {_HEADER}")
@@ -69,6 +72,20 @@ def add_decisions(file: str, decisions: Iterable[Decision]) -> None:
             comments.append(line)
     body = [text for line in sorted(comments_above) for text in (*comments_above[line], line)]
     write_text(file, "\n".join([_HEADER, *body, *comments, ""]))
+
+
+def let_git_merge(file: str) -> str:
+    """Have git merge ``file`` by taking the lines of both sides, and return the name of the file that says so.
+
+    Without this, two branches that add lines at the same place are a conflict.
+    """
+    folder, name = os.path.split(os.path.realpath(file))
+    attributes, rule = pathlib.Path(folder, ".gitattributes"), f"/{name} merge=union".encode()
+    lines = attributes.read_bytes().splitlines() if attributes.exists() else []
+    if rule not in lines:
+        with replacing(attributes) as stream:
+            stream.write(b"\n".join([*lines, rule, b""]))
+    return attributes.name
 
 
 def _lines(file: str) -> list[str]:
