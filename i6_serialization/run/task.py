@@ -24,7 +24,6 @@ from i6_serialization.cache.settings import defaults
 from i6_serialization.cache.side_effects import note_call
 from i6_serialization.cache.store import PickleFileCache
 from i6_serialization.errors import SerializationError
-from i6_serialization.hashing.content.indirect import PATCHED
 from i6_serialization.run.call_pickle import CallPickler
 from i6_serialization.run.errors import JobFailedError, RemoteTraceback
 from i6_serialization.run.packing import prepare_key
@@ -122,10 +121,9 @@ def _code_behind(fn: Callable[..., Any], args: Sequence[Any], kwargs: Mapping[st
 def _changed_parts(task: Task, *call: Any) -> tuple[str, ...]:
     """Name what this process has imported in another state than the one that the key was made from."""
     here = _code_behind(*call) if task.imported else {}
-    changed = {part for part, digest in task.imported.items() if here.get(part, digest) != digest}
-    # A worker does not run the script, and so lacks what that has put into a library.
-    changed.update(part for part in task.imported if part.endswith(PATCHED) and part not in here)
-    return tuple(sorted(changed))
+    differing = [part for part, digest in task.imported.items() if here.get(part, digest) != digest]
+    missing = task.imported.keys() - here.keys()  # as what the script has added to a module
+    return tuple(sorted(differing or missing))
 
 
 def _key_here(task: Task, context: FuncCallContext, identifier: FuncCallIdentifierBase) -> Any:

@@ -57,6 +57,11 @@ class Fingerprint:
             for _, name, attributes in self.references
         )
 
+    @functools.cached_property
+    def uses_only_names(self) -> bool:
+        """Whether it takes nothing from outside but the values of plain names."""
+        return not (self.notes_read or self.looks_up_globals or any(each.attributes for each in self.references))
+
 
 class _Token(str):
     """Output of the encoder, as opposed to a string in the tree."""

@@ -83,7 +83,7 @@ def test_a_worker_that_lacks_the_scripts_patch_stores_nothing_under_its_key(tmp_
     """})  # fmt: skip
     done = run_python("main.py", cwd=tmp_path)
     assert done.stdout.split() == ["A", "patched"]
-    assert "differs from this process in string.capwords (patched)" in done.stderr
+    assert "string.capwords (patched), so its result is stored under the worker's key" in done.stderr
 
 
 @pytest.mark.parametrize(

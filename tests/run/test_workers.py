@@ -152,3 +152,48 @@ def test_a_script_may_use_the_decorators_of_functools_and_process_pools(tmp_path
 def test_a_future_as_an_argument_is_refused_by_name(tmp_path, wrap):
     with Executor(tmp_path) as executor, pytest.raises(SerializationError, match=r"holds a future.*result\(\)"):
         executor.submit(lambda value: value, wrap(Future()))
+
+
+SETTINGS = """
+    import math
+    BEAM, ROUND = 1, math.floor
+
+    class Model:
+        def __init__(self, size): self.size = size
+        def __call__(self): return self.size
+
+    def small(): return 1
+    def large(): return 2
+
+    MODEL, SIZE = Model(1), small
+"""
+OVERRIDING = """
+    import math, warnings, settings
+    from i6_serialization import CodeChangedWarning, Executor, checkpoint
+
+    def imported_in_the_body():
+        from settings import SIZE
+        return SIZE()
+
+    def added():
+        try:
+            return settings.ADDED
+        except AttributeError:
+            return 1
+
+    calls = [lambda: settings.BEAM, lambda: getattr(settings, "BEAM"), lambda: settings.ROUND(1.5), added]
+    calls += [lambda: settings.MODEL(), lambda: settings.SIZE(), lambda: settings.small(), imported_in_the_body]
+    settings.BEAM, settings.ADDED, settings.ROUND, settings.MODEL = 2, 2, math.ceil, settings.Model(2)
+    settings.SIZE, settings.small = settings.large, lambda: 2
+    with Executor(max_workers=1) as executor:
+        for call in [*calls, lambda: settings.large()]:
+            with warnings.catch_warnings(record=True) as caught:
+                warnings.simplefilter("always", CodeChangedWarning)
+                in_worker = executor.submit(call).result()
+            print(in_worker, len(caught), checkpoint(call)())
+"""
+
+
+def test_what_a_script_sets_in_a_module_is_missed_in_the_worker_and_no_wrong_result_is_stored(tmp_path):
+    write_files(tmp_path, {"settings.py": SETTINGS, "driver.py": OVERRIDING})
+    assert run_python("driver.py", cwd=tmp_path).stdout.splitlines() == ["1 1 2"] * 8 + ["2 0 2"]

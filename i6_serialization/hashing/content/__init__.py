@@ -39,19 +39,22 @@ def key_hash(obj: Any) -> str:
     return digest_of(obj, new_rules(for_cache=True), quick_digest)
 
 
-def logic_parts(func: Any) -> dict[str, str]:
+def logic_parts(func: Any, *, with_bindings: bool = False) -> dict[str, str]:
     """Name ``func`` and each helper, class, global and closed-over value that it reaches, with its digest.
 
-    A digest covers its part alone, so comparing two results names what was edited.
+    A digest covers its part alone, so comparing two results names what was edited. As a rule, which
+    callable or module a name is bound to counts in the function that uses the name. ``with_bindings`` also gives
+    parts of their own to those that are reached through a module, as ``config.ACTIVATION`` is.
     """
-    return _Splitter(getattr(func, "__module__", None)).parts_of(func)
+    return _Splitter(getattr(func, "__module__", None), with_bindings).parts_of(func)
 
 
 class _Splitter:
     """Hashes the user's functions and classes one at a time, each with the others as mere names."""
 
-    def __init__(self, home: str | None) -> None:
+    def __init__(self, home: str | None, with_bindings: bool) -> None:
         self._home = home
+        self._with_bindings = with_bindings
         self._rules = new_rules(for_cache=True)
         self._queue: list[tuple[str, Node]] = []
         self._names: dict[int, tuple[str, Any]] = {}  # with the object, which keeps its id unique
@@ -64,15 +67,28 @@ class _Splitter:
             self._parts[f"{getattr(func, '__name__', type(func).__name__)} (state)"] = whole
         for name, node in self._queue:
             self._parts[name] = ""  # a function comes before its values
-            own = list(node.values)
-            for position, value_name in enumerate(node.names):
-                if value_name and not callable(value := own[position]) and not hasattr(value, "__spec__"):
-                    own[position] = None
-                    digest = self._digest(value)
-                    if self._parts.setdefault(value_name, digest) != digest:
-                        self._parts[f"{value_name} in {name}"] = digest
-            self._parts[name] = self._digest([node.labels, *own])
+            self._parts[name] = self._digest([node.labels, *self._split_off_variables(name, node)])
         return self._parts
+
+    def _split_off_variables(self, owner: str, node: Node) -> list[Any]:
+        """Make a part of each variable that the function ``owner`` uses, and return the values that stay with it."""
+        kept = list(node.values)
+        for position, name in enumerate(node.names):
+            value = kept[position]
+            if not name:
+                continue
+            is_module = hasattr(value, "__spec__")
+            if not (is_module or callable(value)):
+                kept[position] = None
+                self._add_variable(name, owner, value)
+            elif self._with_bindings and (is_module or "." in name):
+                self._add_variable(f"the value of {name}", owner, value)
+        return kept
+
+    def _add_variable(self, name: str, owner: str, value: Any) -> None:
+        digest = self._digest(value)
+        if self._parts.setdefault(name, digest) != digest:
+            self._parts[f"{name} in {owner}"] = digest
 
     def _digest(self, value: Any) -> str:
         return digest_of([value], defaultdict(lambda: self._describe_alone), quick_digest, IN_LOGIC)

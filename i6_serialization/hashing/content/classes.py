@@ -16,7 +16,7 @@ from types import GetSetDescriptorType, MappingProxyType, MemberDescriptorType
 from typing import Any
 
 from i6_serialization.hashing.content.graph import IN_LIBRARY, IN_LOGIC, Node, SameAs
-from i6_serialization.hashing.content.libraries import is_library, is_library_class, library_path, module_globals
+from i6_serialization.hashing.content.libraries import library_path
 from i6_serialization.hashing.steering import steered_sis_hash
 from i6_serialization.source.classes import functions_behind, is_generated
 from i6_serialization.source.homes import import_path
@@ -25,7 +25,7 @@ from i6_serialization.values.fields import old_name
 from i6_serialization.values.kind import class_path, kind_of
 from i6_serialization.values.libraries.pydantic import subscripted
 from i6_serialization.values.markers import HOOK, stood_in_for
-from i6_serialization.values.origin import cache_clearers
+from i6_serialization.values.origin import cache_clearers, is_library, is_library_class, module_globals
 from i6_serialization.values.plain import LITERALS, ONLY_STR
 
 _BOOKKEEPING = frozenset(

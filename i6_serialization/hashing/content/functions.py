@@ -55,7 +55,7 @@ def function_node(func: FunctionType, *, for_cache: bool) -> Node | SameAs:
         name, value = _resolve(reference, func, closure, fingerprint)
         names.append(name)
         values.append(value)
-    if for_cache and fingerprint.references:
+    if for_cache and not fingerprint.uses_only_names:
         for name, value in indirect_values(func, fingerprint, values[first_reference:]):
             names.append(name)
             values.append(value)

@@ -13,16 +13,13 @@ from i6_serialization.source.variables import global_value
 from i6_serialization.values.added import own_bases
 from i6_serialization.values.origin import is_library
 
-#: Ends the name of a library's function that the user has replaced.
-PATCHED = " (patched)"
-
 
 def indirect_values(func: FunctionType, fingerprint: Fingerprint, referenced: Sequence[Any]) -> list[tuple[str, Any]]:
     """Return further values that may reach the result, with their names. ``referenced`` has one for each reference."""
     found: list[tuple[str, Any]] = []
     for reference, value in zip(fingerprint.references, referenced, strict=True):
         if reference.attributes and type(value) is ModuleType and (patch := _patch_behind(value, reference)):
-            found.append((".".join((reference.name, *reference.attributes)) + PATCHED, [patch]))
+            found.append((f"{reference.name}.{'.'.join(reference.attributes)} (patched)", [patch]))
         for note in fingerprint.notes_read:
             found += [(f"{note} of {reference.name}", [content]) for content in _notes_of(value, note)]
     if fingerprint.looks_up_globals:

@@ -6,9 +6,7 @@ from typing import Any
 
 from i6_serialization.source.homes import import_path
 from i6_serialization.values.kind import class_path
-from i6_serialization.values.origin import is_library, is_library_class, is_library_package, module_globals
-
-__all__ = ["is_library", "is_library_class", "is_library_package", "library_path", "module_globals"]
+from i6_serialization.values.origin import is_library, module_globals
 
 _IMMUTABLE_TYPE, _HEAP_TYPE = 1 << 8, 1 << 9
 
