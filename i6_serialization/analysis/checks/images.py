@@ -28,7 +28,7 @@ _IMMATERIAL = {
     "Import": ("package",),
     "Collection": ("root_path",),
 }
-# These describe a whole RASR system. A job uses only some of that, and hashes it, except for the post configs.
+# These describe a whole RASR system. They are not compared, as a job takes just the part that it needs.
 _SYSTEM_CLASSES = ("CommonRasrParameters", "FeatureScorer")
 # Users write no such step.
 _SILENT_ATTRIBUTES = ("serializer_objects", "tree", "<contents>")
@@ -52,7 +52,7 @@ class _Name(str):
 class _Object:
     """Stands for an instance of the class named ``kind``, of the module ``home``."""
 
-    def __init__(self, kind: str, home: str = "") -> None:
+    def __init__(self, kind: str, home: str) -> None:
         self.kind, self.home = kind, home
         self.attributes: dict[str, Any] = {}
 
@@ -74,9 +74,6 @@ class _Pickler(pickle.Pickler):
             return _Name, (f"{type(obj).__name__}({_name_of_path(obj)!r})",)
         if (name := _name_of(obj)) is not None:
             return _Name, (name,)
-        for kind in _SYSTEM_CLASSES:
-            if is_a(obj, kind):
-                return _Object, (kind,), _post_configs(obj) or None
         return _Object, (type(obj).__name__, type(obj).__module__), _attributes(obj) or None
 
 
@@ -98,6 +95,9 @@ def _name_of(obj: Any) -> str | None:
         closure = [f"{name}={value!r}" for name, value in closure_of(obj).items() if type(value) in ATOMS]
         line = f" of line {obj.__code__.co_firstlineno}" * (obj.__name__ == "<lambda>")
         return f"{obj.__module__}.{obj.__qualname__}{line}{' with ' * bool(closure)}{', '.join(closure)}"
+    for kind in _SYSTEM_CLASSES:
+        if is_a(obj, kind):
+            return kind
     if is_job(obj):
         return str(obj._sis_id())
     if isinstance(obj, enum.Enum | types.ModuleType | str | bytes | int | float):
@@ -107,10 +107,6 @@ def _name_of(obj: Any) -> str | None:
 
         return repr(obj) if not obj.shape else f"{type(obj).__name__} #{content_hash(obj)[:8]}"
     return None
-
-
-def _post_configs(system: Any) -> dict[str, Any]:
-    return {name: value for name, value in vars(system).items() if name.endswith("post_config") or name == "base"}
 
 
 def _attributes(obj: Any) -> dict[str, Any]:
