@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import argparse
-from collections import defaultdict
+import sys
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 
 from i6_serialization.analysis.lock import guards_suspended
@@ -62,11 +63,22 @@ def run(options: argparse.Namespace) -> int:
     for pattern in dict.fromkeys(options.result):
         results.add(pattern)
     for each, cells in zip(experiments, results.cells, strict=True):
-        rows.append(Row({"name": each.name, "job": each.job_id.rpartition("/")[2]}, each.values, cells))
+        job = each.job_id.rpartition("/")[2]
+        rows.append(Row({"name": each.name, "job": job}, each.values, cells, kind=job.partition(".")[0]))
     print_table(_with_twins_marked(rows), options, results=results.headings)
-    if len(rows) == 1 and not options.columns and options.format == "text":
-        note("one row differs from no other; --columns '*' shows all its values")
+    if options.format == "text" and not options.columns:
+        _advise(rows)
     return 0
+
+
+def _advise(rows: list[Row]) -> None:
+    sys.stdout.flush()
+    kinds = Counter(row.kind for row in rows if row.kind)
+    if len(rows) == 1:
+        note("one row differs from no other; --columns '*' shows all its values")
+    elif len(kinds) > 1:
+        common = ", ".join(f"{kind} ({count})" for kind, count in kinds.most_common(5))
+        note(f"the rows are jobs of {len(kinds)} classes, such as {common}; --only CLASS keeps one")
 
 
 def _experiments_in(

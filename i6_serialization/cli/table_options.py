@@ -7,8 +7,10 @@ import re
 import sys
 from collections.abc import Iterable, Sequence
 
+from i6_serialization.cli.terminal import note
 from i6_serialization.table import FORMATS, Cell, Row, build_table, render
 
+_MANY_COLUMNS = 20
 _NAME = re.compile(r'(?:"(?:[^"\\]|\\.)*"|[^,])+')  # a comma inside a quoted key separates nothing
 
 
@@ -48,6 +50,9 @@ def print_table(rows: Iterable[Row], options: argparse.Namespace, *, results: Se
     if options.reverse and not sort:
         table.rows.reverse()
     sys.stdout.write(render(table, options.format))
+    if options.format == "text" and not options.columns and len(table.headings) > _MANY_COLUMNS:
+        sys.stdout.flush()
+        note(f"these are {len(table.headings):,} columns; pick some with --columns, or compare fewer rows")
 
 
 def _rounded(cell: Cell, digits: int) -> Cell:

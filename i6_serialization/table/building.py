@@ -8,19 +8,11 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from i6_serialization.errors import ArgumentError
-from i6_serialization.table.cells import Cell, DottedName, is_same
+from i6_serialization.table.cells import Cell, DottedName
+from i6_serialization.table.columns import Row, differing, with_lists_joined
 from i6_serialization.table.names import endings, matching, short_names
 
-_ABSENT: Any = object()
 _DIGITS = re.compile(r"([0-9]{1,100})")
-
-
-class Row(NamedTuple):
-    """One experiment. A name that a row lacks is an empty cell."""
-
-    labels: Mapping[str, Cell]  # the first columns, such as its name and hash
-    values: Mapping[str, Cell]  # its flattened config; only the values that differ between rows become columns
-    results: Mapping[str, Cell] = {}  # the last columns
 
 
 class Table(NamedTuple):
@@ -53,7 +45,10 @@ def build_table(
     outcomes = _names([dict.fromkeys(results), *(row.results for row in rows)])
     result_headings = {name: f"result.{name}" if name in labels else name for name in outcomes}
     fixed = [*labels, *result_headings.values()]
-    shown = _picked(columns, values, fixed) if columns and rows else _differing(values, rows)
+    if columns and rows:
+        shown = _picked(columns, values, fixed, rows)
+    else:
+        shown, rows = with_lists_joined(differing(rows), rows)
     headings = short_names(shown, taken=fixed)
     cells = [
         {
@@ -81,33 +76,25 @@ def _names(rows: Iterable[Mapping[str, Any]]) -> list[str]:
     return list(names)
 
 
-def _differing(names: list[str], rows: list[Row]) -> list[str]:
-    def differs(name: str) -> bool:
-        first = rows[0].values.get(name, _ABSENT)
-        return not all(is_same(first, row.values.get(name, _ABSENT)) for row in rows)
-
-    differing = list(filter(differs, names))
-    return [name for name in differing if not _is_implied(name, differing, rows)]
-
-
-def _is_implied(name: str, columns: list[str], rows: list[Row]) -> bool:
-    """Tell whether a column only names the class of an object, which its fields show to be there or not."""
-    cells = (row.values[name] for row in rows if name in row.values)
-    first = next(cells)
-    if not isinstance(first, DottedName) or not all(cell == first for cell in cells):
-        return False
-    fields = [column for column in columns if column.startswith(f"{name}.")]
-    return any(all((field in row.values) == (name in row.values) for row in rows) for field in fields)
-
-
-def _picked(patterns: Sequence[str], names: list[str], fixed: list[str]) -> list[str]:
+def _picked(patterns: Sequence[str], names: list[str], fixed: list[str], rows: list[Row]) -> list[str]:
     picked: list[str] = []
     for pattern in patterns:
         found = matching(pattern, names) or matching(pattern.removeprefix("config."), names)
         if not found and not matching(pattern, fixed):
             raise _no_column(pattern, names, fixed)
-        picked += found
+        picked += found if "*" in pattern else _with_fields(found, names, rows)
     return list(dict.fromkeys(picked))
+
+
+def _with_fields(found: list[str], names: list[str], rows: list[Row]) -> list[str]:
+    """Whoever names an object means its fields, and its own cell, the class, only if that differs."""
+    picked = []
+    for name in found:
+        fields = [other for other in names if other.startswith(f"{name}.")]
+        if not fields or len({repr(row.values.get(name)) for row in rows}) > 1:
+            picked.append(name)
+        picked += fields
+    return picked
 
 
 def _no_column(pattern: str, names: list[str], headings: list[str]) -> ArgumentError:
@@ -134,7 +121,7 @@ def _column_to_sort(name: str, table: Table, rows: list[Row], values: list[str],
     found = matching(name, values)
     if not found:
         raise _no_column(name, values, table.headings)
-    column = _only_one(name, _differing(found, rows) or found[:1])
+    column = _only_one(name, [each for each in differing(rows) if each in found] or found[:1])
     return [row.values.get(column) for row in rows]
 
 

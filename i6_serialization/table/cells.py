@@ -64,15 +64,25 @@ current_digest: ContextVar[Callable[[Any], str] | None] = ContextVar("current_di
 """Set while one value is flattened, so that a part of many summaries is hashed once."""
 
 
+def is_own_cell(value: Any) -> bool:
+    """Tell whether ``value`` goes into a cell as it is."""
+    cls = type(value)
+    if cls is str:
+        return len(value) <= MAX_TEXT
+    if cls is int:
+        return bool(value.bit_length() <= _MAX_INT_BITS)
+    return cls is float or cls is bool or value is None or cls is DottedName
+
+
 def cell_of(value: Any, depth: int = 0) -> Cell:
     """Return the one cell that stands for ``value``, or raise `NoCell`."""
-    cls: type = type(value)
-    if value is None or cls is bool or cls is float or cls is DottedName:
+    if is_own_cell(value):
         return cast(Cell, value)
+    cls: type = type(value)
     if cls is int:
-        return value if value.bit_length() <= _MAX_INT_BITS else f"<int #{short_hash(hex(value))[:8]}>"
+        return f"<int #{short_hash(hex(value))[:8]}>"
     if cls is str:
-        return value if len(value) <= MAX_TEXT else f"{value[:60]}... {summary(value)}"
+        return f"{value[:60]}... {summary(value)}"
     if cls is dict or hasattr(cls, STEERS_THE_HASH):
         raise NoCell
     if isinstance(value, enum.Enum):
@@ -91,6 +101,8 @@ def cell_of(value: Any, depth: int = 0) -> Cell:
 def _list_cell(elements: Any, depth: int) -> Cell:
     if len(elements) > MAX_ELEMENTS or depth >= _MAX_LIST_DEPTH:
         raise NoCell
+    if isinstance(elements, list | tuple) and all(map(is_own_cell, elements)):
+        return list(elements)
     cells, size = [], 0
     for element in elements:
         cells.append(cell_of(element, depth + 1))

@@ -2,19 +2,20 @@
 
 from __future__ import annotations
 
+import functools
 from collections import deque
 from collections.abc import Callable, Mapping
 from typing import Any
 
 from i6_serialization.hashing.protocol import NotHashed
 from i6_serialization.table.cells import (
-    MAX_TEXT,
     Cell,
     Digests,
     DottedName,
     NoCell,
     cell_of,
     current_digest,
+    is_own_cell,
     size_of,
     summary,
 )
@@ -25,6 +26,7 @@ from i6_serialization.values.contents import contents
 from i6_serialization.values.fields import has_declared_fields, steered_fields
 from i6_serialization.values.kind import Steps, class_path, kind_of, state_of
 from i6_serialization.values.markers import KEY_IS_NO_INPUT, RECORD, STEERS_THE_HASH, unwrapped
+from i6_serialization.values.plain import CONTAINERS
 from i6_serialization.values.pytorch.modules import is_module
 from i6_serialization.values.registered import is_registered
 
@@ -86,16 +88,16 @@ def _flattened(value: Any, name: str, with_classes: bool, with_unhashed: bool, m
 
     while pending:
         path, value = pending.pop()
-        cls = type(value)
-        if cls is float or cls is bool or (cls is str and len(value) <= MAX_TEXT):
+        if is_own_cell(value):
             put(path, value)
             continue
         if value is _END:
             enclosing.popitem()
             continue
-        value = unwrapped(value) if with_unhashed else _as_hashed(value)
-        if isinstance(value, NotHashed):
-            continue
+        if type(value) not in CONTAINERS:
+            value = unwrapped(value) if with_unhashed else _as_hashed(value)
+            if isinstance(value, NotHashed):
+                continue
         if id(value) in enclosing:
             put(path, "<cycle>")
             continue
@@ -129,12 +131,21 @@ def _level_of(value: Any) -> Level:
     try:
         if is_registered(type(value)):
             return _object_level(value, _state_steps(state_of(value)))
+        if _has_only_fields(type(value)):
+            return _general_level(value)
         try:
             return Level(cell_of(value), [])
         except NoCell:
             return returnn_level(value) or _general_level(value)
     except Exception:  # a table is no reason to refuse a value, whatever its class does when it is looked at
         return Level(summary(value), [])
+
+
+@functools.lru_cache(maxsize=1024)
+def _has_only_fields(cls: type) -> bool:
+    """Tell quickly that this is a plain dataclass or attrs class, and so is no leaf or serializer object."""
+    is_plain = all(base is object or has_declared_fields(base) for base in cls.__mro__)
+    return is_plain and has_declared_fields(cls) and not hasattr(cls, "__fspath__")
 
 
 def _entries(entries: Mapping[Any, Any]) -> Level:
@@ -192,7 +203,12 @@ def _tree_level(state: Any) -> Level:
 def _state_steps(state: Any) -> Steps:
     if type(state) is not dict:
         return [(".state", state)]
-    return [(key_step(name).replace("<", "").replace(">", ""), part) for name, part in state.items()]
+    return [(_attribute_step(name), part) for name, part in state.items()]
+
+
+@functools.lru_cache(maxsize=4096, typed=True)
+def _attribute_step(name: Any) -> str:
+    return key_step(name).replace("<", "").replace(">", "")  # as in "<items>"
 
 
 def _object_level(value: Any, steps: Steps) -> Level:

@@ -51,7 +51,7 @@ def headings_of(rows: Sequence[Outputs], pattern: str) -> list[dict[str, str]]:
     [{'ctc/small/dev/wer': 'wer'}, {'ctc/large/dev/wer': 'wer'}]
     """
     shared = _common(_alias_words(row.alias) for row in rows) if len(rows) > 1 else set()
-    parts = [{name: _parts(name, pattern) for name in _own_names(row)} for row in rows]
+    parts = [{name: _parts(name, pattern) for name in _own_names(row, shared)} for row in rows]
     varying = {part for own in parts for part in _varying(own.values())}
     kept = [_telling(own, row.alias, shared, varying) for row, own in zip(rows, parts, strict=True)]
     everywhere = _common(steps[:-1] for own in kept for steps in own.values())
@@ -78,9 +78,11 @@ def _alias_words(alias: str) -> set[str]:
     return set(_WORDS.findall(alias))
 
 
-def _own_names(row: Outputs) -> list[str]:
-    def likeness(alias: str, name: str) -> tuple[int, int]:
-        return len(set(alias.split("/")) & set(name.split("/"))), len(_alias_words(alias) & _alias_words(name))
+def _own_names(row: Outputs, shared: set[str]) -> list[str]:
+    def likeness(alias: str, name: str) -> tuple[int, bool, int]:
+        distinctive, words = _alias_words(alias) - shared, _alias_words(name)
+        is_named = bool(distinctive) and distinctive <= words
+        return len(set(alias.split("/")) & set(name.split("/"))), is_named, len(distinctive & words)
 
     return [n for n in row.names if all(likeness(row.alias, n) >= likeness(other, n) for other in row.other_aliases)]
 
@@ -97,22 +99,25 @@ def _varying(names: Collection[Parts]) -> set[str]:
 def _telling(names: dict[str, Parts], alias: str, shared: set[str], varying: set[str]) -> dict[str, Parts]:
     """Return, for each output of a row, the parts that tell what the result is, rather than whose."""
     words = _alias_words(alias)
+    distinctive = words - shared
     constant = _common(steps[:-1] for steps in names.values())
-    of_experiment = {*alias.split("/"), *(part for part in constant if _names_experiment(part, words, shared))}
+    of_alias = {*alias.split("/"), *(part for part in constant if _alias_words(part) <= words)}
     telling = {}
     for name, (*folders, last) in names.items():
-        kept = [part for part in folders if part not in of_experiment]
-        if not any(_alias_words(part) - shared for part in folders if part in of_experiment):
+        kept = [_without(distinctive, part) for part in folders if part not in of_alias]
+        if all(part in kept or _alias_words(part) <= shared for part in folders):
             # The name owes nothing to the alias, so only a row with several results shows which parts matter.
             kept = [part for part in kept if part in varying]
-        telling[name] = (*kept, last)
+        telling[name] = (*filter(None, kept), last)
     return telling
 
 
-def _names_experiment(part: str, alias: set[str], shared: set[str]) -> bool:
-    """Tell whether ``part`` is made of the alias's words, or has all that set it apart, as ``recog_small`` has."""
-    words, distinctive = _alias_words(part), alias - shared
-    return words <= alias or (bool(distinctive) and distinctive <= words)
+def _without(distinctive: set[str], part: str) -> str:
+    """Return ``recog-dev`` for ``recog_small_dev``, if ``small`` is what sets the row's alias apart."""
+    words = _WORDS.findall(part)
+    if distinctive and distinctive <= set(words):
+        return "-".join(word for word in words if word not in distinctive)
+    return part
 
 
 def _joined(own: dict[str, Parts], everywhere: set[str]) -> dict[str, str]:

@@ -1,3 +1,5 @@
+import types
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -78,3 +80,20 @@ def test_results_are_sorted_by_the_end_of_their_name(heading):
     assert [row["name"] for row in build_table(rows, sort=["wer"]).rows] == ["b", "a"]
     with pytest.raises(ArgumentError, match=f"may be 'test/wer' or '{heading}'"):
         build_table(rows, sort=["wer"], results=["test/wer"])
+
+
+def test_a_long_list_that_differs_throughout_is_one_column():
+    rates = [n / 100 for n in range(100)]
+    assert table({"rates": rates}, {"rates": [*rates[:-1], 0]}).headings == ["name", "rates[99]"]
+    lists = [rates, [0.0, *rates[:-2], 0.99], [1], rates]
+    cells = [row["rates"] for row in table(*({"rates": each} for each in lists)).rows]
+    assert cells[0].startswith("[0.0, ..., 0.99] (100 #") and cells[3] == cells[0] != cells[1] and cells[2] == [1]
+
+
+def test_what_only_another_kind_of_row_has_is_no_difference():
+    rows = [Row({}, {"lr": lr, "epochs": 9, "device": "gpu"}, kind="train") for lr in (1, 2)]
+    assert build_table([*rows, Row({}, {"beam": 4, "device": "cpu"}, kind="search")]).headings == ["lr", "device"]
+
+
+def test_a_class_gets_no_column_if_its_fields_tell_that_it_is_there():
+    assert table({"a": 1}, {"a": 1, "opt": types.SimpleNamespace(lr=1)}).headings == ["name", "lr"]

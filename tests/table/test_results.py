@@ -109,6 +109,8 @@ def test_which_names_match(pattern, found):
         ({"first": ["x/1/wer"], "second": ["y/2/wer"]}, [["wer"], ["wer"]]),
         ({"train_a": ["recog_a/wer"], "train_b": ["recog_b/wer"]}, [["wer"], ["wer"]]),
         ({"a": ["a_dev_wer", "a_test_wer"], "b": ["b_dev_wer"]}, [["dev/wer", "test/wer"], ["dev/wer"]]),
+        ({"train_a": ["a-dev/wer"], "train_b": ["b-dev/wer", "b-test/wer"]}, [["dev/wer"], ["dev/wer", "test/wer"]]),
+        ({"train_a": ["a-dev/wer"], "train_b": ["b-test/wer"]}, [["dev/wer"], ["test/wer"]]),
         ({"a": ["wer_a"], "b": ["wer_b"]}, [["wer"], ["wer"]]),
         ({"a": ["wer/a"], "b": ["wer/b"]}, [["wer"], ["wer"]]),
         ({"a/train": ["a/dev/wer"], "b/train": ["b/test/wer"]}, [["dev/wer"], ["test/wer"]]),
