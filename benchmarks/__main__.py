@@ -3,7 +3,7 @@
 import subprocess
 import sys
 
-PARTS = ("hashing", "text", "start_up", "scaling", "cache", "sweeps", "graph")
+PARTS = ("hashing", "text", "start_up", "scaling", "cache", "sweeps", "table", "graph", "status", "guard")
 
 if __name__ == "__main__":
     for part in sys.argv[1:] or PARTS:
