@@ -87,7 +87,7 @@ def run(options: argparse.Namespace) -> int:
         summary = counted(len(problems), "problem") if problems else "no problems"
         summary += f" in {counted(count, 'job' if has_jobs(target) else 'config')}"
         if loads:
-            summary += f"; RETURNN was given {counted(loads.count, 'distinct config')}"
+            summary += f"; {loads.summary}"
         print(summary, file=sys.stderr)
     return int(bool(problems))
 

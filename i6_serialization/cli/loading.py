@@ -33,14 +33,9 @@ class LoadCheck:
         self._failures: dict[str, str] = {}  # by the text of a config.py
 
     @property
-    def count(self) -> int:
-        """How many distinct configs RETURNN was given."""
-        return self._loader.count
-
-    @property
     def summary(self) -> str:
         """How many distinct configs were loaded, and by whom, in words."""
-        counts = {"RETURNN": self.count, "Python": len(self._failures)}
+        counts = {"RETURNN": self._loader.count, "Python": len(self._failures)}
         readers = [reader for reader, count in counts.items() if count] or ["RETURNN"]
         return "; ".join(f"{reader} was given {counted(counts[reader], 'distinct config')}" for reader in readers)
 

@@ -12,7 +12,7 @@ from typing import Any
 
 from i6_serialization.errors import LimitError
 from i6_serialization.table.cells import DottedName, summary
-from i6_serialization.values.kind import class_path
+from i6_serialization.values.kind import class_path, fields_of, kind_of
 from i6_serialization.values.markers import RECORD
 from i6_serialization.work.carried import carried_parts, definition_name, tensor_text
 from i6_serialization.work.levels import JOB_IN_PATH
@@ -100,19 +100,26 @@ class _Converter:
         return self._with_attributes(value, _users_attributes(attributes))
 
     def _without_attributes(self, value: StandIn) -> Any:
-        if value.entries or value.elements:
-            return self.convert(value.entries or value.elements)
+        if value.entries or value.elements or value.name in ("OrderedDict", "defaultdict"):
+            return self.convert(value.elements or value.entries)
         if (value.module, value.name) == ("functools", "partial") and type(value.state) is tuple:
             return self._with_attributes(value, dict(zip(("func", "args", "keywords"), value.state, strict=False)))
         if value.module.partition(".")[0] in ("numpy", "torch") and (value.state or len(value.arguments) > 2):
             return summary(self.convert([value.arguments, value.state]), "array")
+        fields = fields_of(_loaded_class(value.module, value.name) or object) or ()
+        if type(value.state) in (list, tuple) and len(value.state) == len(fields):  # a frozen class with slots
+            return self._with_attributes(value, {f.name: part for f, part in zip(fields, value.state, strict=True)})
         parts = {"args": value.arguments or None, "state": value.state, **value.keywords}
         return self._with_attributes(value, {name: part for name, part in parts.items() if part is not None})
 
     def _with_attributes(self, value: StandIn, attributes: dict[Any, Any]) -> Any:
-        is_ours = value.module.startswith(_OF_RECIPES) and ("serializ" in value.module or ".objects." in value.module)
-        is_delayed = is_ours or all(attributes.get(name, 0) is None for name in ("a", "b"))
-        twin = self._noted(value, _look_alike(value.module, value.name, is_delayed)())
+        cls = value.arguments[0] if value.name == "new_hiding" else type(value)  # which makes recorded objects
+        is_serializer = cls.module.startswith(_OF_RECIPES) and "serialization" in cls.module
+        is_delayed = is_serializer or all(attributes.get(name, 0) is None for name in ("a", "b"))
+        twin_class = _look_alike(cls.module, cls.name, is_delayed)
+        if kind_of(twin_class).state and cls.name != "partial":  # that rule would call the real class's methods
+            twin_class = _look_alike(f"pickled.{cls.module}", cls.name)
+        twin = self._noted(value, twin_class())
         vars(twin).update({str(name): self.convert(part) for name, part in attributes.items()})
         return twin
 
@@ -130,9 +137,15 @@ def _users_attributes(attributes: dict[Any, Any]) -> dict[Any, Any]:
     return attributes
 
 
+def _loaded_class(module: str, name: str) -> type | None:
+    """Return the class if the recipes have imported it."""
+    cls = getattr(sys.modules.get(module), "__dict__", {}).get(name)
+    return cls if isinstance(cls, type) else None
+
+
 def _members_of_enum(module: str, name: str) -> dict[str, Any]:
     """A pickle has only a member's value. Its name is known if the recipes have imported the class."""
-    cls = getattr(sys.modules.get(module), "__dict__", {}).get(name)
+    cls = _loaded_class(module, name)
     members: Any = cls.__members__ if isinstance(cls, enum.EnumMeta) else {}
     return {name: member.value for name, member in members.items()}
 

@@ -16,8 +16,8 @@ from i6_serialization.analysis.parts.job_graph import graph_jobs
 from i6_serialization.cli.saved_values import saved_value
 from i6_serialization.cli.table_jobs import Experiment, has_config
 from i6_serialization.cli.terminal import note
-from i6_serialization.errors import SerializationError
-from i6_serialization.table import Cell, flatten
+from i6_serialization.errors import ArgumentError, SerializationError
+from i6_serialization.table import Cell, flatten, is_same
 from i6_serialization.table.building import sort_key
 from i6_serialization.table.result_files import MAX_RESULT_BYTES, final_scores, result_in
 from i6_serialization.table.result_names import Outputs, headings_of, matching_results
@@ -122,6 +122,8 @@ class Results:
                 values[f"{name} (RETURNN)" if name in values else name] = scores[position][name]
             for heading, value in values.items():
                 cells = {} if value is None else flatten(value, heading, with_classes=False)
+                if any(not is_same(self.cells[position].get(name, cell), cell) for name, cell in cells.items()):
+                    raise ArgumentError(f"--result {pattern} and another both give a column {heading!r}; drop one.")
                 columns.setdefault(heading, {}).update(cells)
                 self.cells[position].update(cells)
         for heading in sorted(columns, key=sort_key):

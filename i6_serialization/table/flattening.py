@@ -131,7 +131,7 @@ def _level_of(value: Any) -> Level:
     try:
         if is_registered(type(value)):
             return _object_level(value, _state_steps(state_of(value)))
-        if _has_only_fields(type(value)):
+        if _has_only_fields(value.__class__):
             return _general_level(value)
         try:
             return Level(cell_of(value), [])

@@ -93,7 +93,10 @@ def _scores_in(call: ast.Call) -> dict[str, Any]:
 
 
 def result_in(path: str) -> Any:
-    """Return the Python literal, the JSON or the one line of text in a small file. For any other, return its path."""
+    """Return the Python literal, the JSON or the one line of text in a small file. For any other, return its path.
+
+    An empty file gives ``None``.
+    """
     if not os.path.isfile(path) or os.path.getsize(path) > MAX_RESULT_BYTES:
         return path
     try:
@@ -108,4 +111,4 @@ def result_in(path: str) -> Any:
             return _literal(ast.parse(text, mode="eval").body)
     if "\n" in text or len(text) > _LONGEST_LINE:
         return path
-    return text
+    return text or None

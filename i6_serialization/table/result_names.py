@@ -53,9 +53,12 @@ def headings_of(rows: Sequence[Outputs], pattern: str) -> list[dict[str, str]]:
     shared = _common(_alias_words(row.alias) for row in rows) if len(rows) > 1 else set()
     parts = [{name: _parts(name, pattern) for name in _own_names(row, shared)} for row in rows]
     varying = {part for own in parts for part in _varying(own.values())}
-    kept = [_telling(own, row.alias, shared, varying) for row, own in zip(rows, parts, strict=True)]
+    folders = [folder for folder in pattern.split("/")[:-1] if folder != "*"]  # as in dev*/wer
+    seen = {part for own in parts for steps in own.values() for part in steps[:-1]}
+    asked = {part for part in seen for folder in folders if fnmatch.fnmatchcase(part, folder)}
+    kept = [_telling(own, row.alias, shared, varying | asked) for row, own in zip(rows, parts, strict=True)]
     everywhere = _common(steps[:-1] for own in kept for steps in own.values())
-    return [_joined(own, everywhere) for own in kept]
+    return [_joined(own, everywhere - asked) for own in kept]
 
 
 def _parts(name: str, pattern: str) -> Parts:

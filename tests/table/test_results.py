@@ -75,6 +75,7 @@ def test_no_file_is_run(file, tmp_path):
         ('{"dev": 1, "ok": true}', {"dev": 1, "ok": True}),
         ("{'dev': np.int64(1), 'ok': np.True_}", {"dev": 1, "ok": True}),
         ("7,5", "7,5"),
+        ("\n", None),
         ("WER: 7.5%\n", "WER: 7.5%"),
     ],
 )
@@ -123,6 +124,11 @@ def test_outputs_of_one_meaning_share_a_column(rows, headings):
     wanted = set(matching_results("wer", [name for names in rows.values() for name in names]))
     found = headings_of([Outputs(alias, [], [n for n in names if n in wanted]) for alias, names in rows.items()], "wer")
     assert [list(each.values()) for each in found] == headings
+
+
+def test_the_part_that_a_wildcard_asks_for_stays_in_the_heading():
+    rows = [Outputs(name, [], [f"{name}/dev-other/wer"]) for name in "ab"]
+    assert [list(each.values()) for each in headings_of(rows, "dev*/wer")] == [["dev-other/wer"]] * 2
 
 
 def test_each_alias_of_one_job_gets_its_own_outputs():
