@@ -4,15 +4,15 @@ from collections.abc import Iterable
 
 
 class SerializationError(Exception):
-    """Root of this package's errors. Raised itself for a value that cannot be written as Python."""
+    """The base class of this package's errors. It is raised itself for a value that cannot be written as Python."""
 
 
 class ArgumentError(SerializationError, ValueError):
-    """An argument is wrong or contradicts another one."""
+    """An argument of one of this package's functions or classes is wrong, or contradicts another one."""
 
 
 class UnstableHashError(SerializationError):
-    """A value has no hash that would be the same in the next process."""
+    """A value cannot be hashed in a way that would give the same hash in the next process."""
 
 
 class LimitError(SerializationError):
@@ -24,15 +24,15 @@ class SourceError(SerializationError):
 
 
 class TargetError(SerializationError):
-    """A command's ``FILE.py:NAME`` or ``package.module:NAME`` does not lead to configs."""
+    """What a command was told to work on, ``FILE.py:NAME`` or ``package.module:NAME``, does not lead to configs."""
 
 
 class DecisionError(SerializationError):
-    """The file ``hashes.accepted`` is damaged, or its decisions would give two different jobs one id."""
+    """The file ``hashes.accepted`` is damaged, or the changes accepted in it would give two different jobs one id."""
 
 
 class WeightsWarning(UserWarning):
-    """A module is written or hashed without weights that may have been loaded or trained."""
+    """A PyTorch module is written or hashed without its weights, which may have been loaded or trained."""
 
 
 def shortened_path(steps: list[str]) -> str:

@@ -29,16 +29,24 @@ MADE_IN_A_TASK = "the job makes its config only when it runs, so that text was n
 
 
 def check(obj: Any, *, ignore: str | Iterable[str] = ()) -> list[Problem]:
-    """Return what would fail in a job, or mislead its hash. A sound config gives an empty list.
+    """Find what would make a job fail, or its hash mislead, before the job is queued.
 
-    ``obj`` is a config, collection, serializer object, Sisyphus job or graph, any other value, or a dict or list of
-    those. The modules that it names are imported, but none of their functions is called and no config is run.
-    ``ignore`` silences a code everywhere (``"absolute-path"``) or in paths that hold a text (``"absolute-path:dev"``).
+    The modules that a config names are imported, but none of their functions is called, and no config is run.
 
-    >>> from i6_serialization import Import, ReturnnConfig
-    >>> for problem in check(ReturnnConfig({}, python_epilog=[Import("math.sqr")])):
-    ...     print(problem)
-    python_epilog[0]: math has no 'sqr'; did you mean 'sqrt'? [unresolved-import]
+    Args:
+        obj: A config, a serializer object or collection, a Sisyphus job or graph, any other value, or a dict or list of
+            these.
+        ignore: One or several codes of problems to leave out. ``"absolute-path"`` silences that code everywhere, and
+            ``"absolute-path:dev"`` only where the problem's path contains ``dev``.
+
+    Returns:
+        A `Problem` for each finding. A sound config gives an empty list.
+
+    Examples:
+        >>> from i6_serialization import Import, ReturnnConfig
+        >>> for problem in check(ReturnnConfig({}, python_epilog=[Import("math.sqr")])):
+        ...     print(problem)
+        python_epilog[0]: math has no 'sqr'; did you mean 'sqrt'? [unresolved-import]
     """
     checker = Checker(ignore)
     return [problem for value, place in _subjects(obj) for problem in checker.problems(value, place)]

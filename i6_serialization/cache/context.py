@@ -13,14 +13,24 @@ from i6_serialization.source.annotations import lenient_signature
 
 
 class FuncCallContext:
-    """A function with the arguments of one call, by parameter name and with defaults filled in.
+    """One call of a cached function, from which a `FuncCallIdentifierBase` makes the key.
 
     A partial or a bound method is taken apart, so that equal calls look alike however they are spelled.
-    ``qualified_name`` is like ``Scorer.score``; for a callable object, it is the name of its class.
 
-    >>> def scale(x, factor=2, *, offset=0): ...
-    >>> FuncCallContext(functools.partial(scale, offset=1), (5,), {}).arguments
-    {'x': 5, 'factor': 2, 'offset': 1}
+    Args:
+        func: The function, or any other callable.
+        args: The positional arguments of the call.
+        kwargs: The keyword arguments of the call.
+
+    Attributes:
+        function: The callable that is left when partials and bound methods are taken apart.
+        arguments: The arguments by the names of their parameters, with the defaults filled in.
+        qualified_name: A name like ``Scorer.score``. For a callable object, it is the name of the class.
+
+    Examples:
+        >>> def scale(x, factor=2, *, offset=0): ...
+        >>> FuncCallContext(functools.partial(scale, offset=1), (5,), {}).arguments
+        {'x': 5, 'factor': 2, 'offset': 1}
     """
 
     def __init__(self, func: Any, args: Sequence[Any], kwargs: Mapping[str, Any]) -> None:

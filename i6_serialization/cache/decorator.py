@@ -40,9 +40,14 @@ _NO_KEY = object()
 
 
 class DecoratorCheckpoint:
-    """Caches the functions it decorates, with keys from ``identifier`` and results in ``cache``.
+    """A decorator like `checkpoint`, for caching calls under your own keys or in your own store.
 
-    ``on_error`` covers making the key, loading and saving. Exceptions of the function pass through and are not cached.
+    Args:
+        identifier: Makes the key of each call, and so decides which calls share a result.
+        cache: Keeps the results by their keys.
+        on_error: What to do if making the key, loading or saving fails: ``"raise"``, ``"warn"`` or ``"ignore"``.
+            ``None`` stands for the entry in `defaults`. The function's own exceptions always pass through, and are not
+            cached.
     """
 
     def __init__(self, identifier: FuncCallIdentifierBase, cache: CacheBase, on_error: OnError | None = None) -> None:
@@ -246,33 +251,42 @@ def checkpoint(
     unhashed: Iterable[str] = (),
     version: str | int | None = None,
 ) -> Any:
-    """Compute each call once, and again only when its arguments or the logic it reaches have changed.
+    """Store a function's results on disk, so that a call runs again only when its arguments or its code have changed.
 
-    The key is the function's name, its logic (or ``version`` in its place) and its arguments by content, but for those
-    named in ``unhashed``. Comments, docstrings, annotations, formatting and local names do not count.
-    A call that changes an argument or a global gives a ``SideEffectWarning``, also on each later hit.
-    The cached function also has ``why``, ``rerun``, ``accept`` and ``entries``.
-    An option of ``None`` stands for its entry in ``defaults``.
+    A result is stored under a key. That is a hash of the function's name, of the arguments by their content, and of the
+    function's logic, which includes the helpers and globals that it reaches in your own code. Comments, docstrings,
+    annotations, formatting and the names of local variables do not count. A call that changes an argument or a global
+    gives a `SideEffectWarning`, also each time that its stored result is used.
+
+    The cached function gains four methods:
+
+    - ``f.why(...)`` says whether a call would find a stored result and, if not, what differs.
+    - ``f.rerun(...)`` runs the call in any case, and stores the result.
+    - ``f.accept(...)`` declares an edit harmless, and keeps the result that the call had before it.
+    - ``f.entries()`` returns a flat dict for each stored call.
 
     Args:
-        directory: The cache folder.
-        on_error: ``"raise"``, ``"warn"`` or ``"ignore"``, for a failure to make the key, to load or to save.
-        cache_pickle_protocol: The protocol of new entries.
-        unhashed: The names of arguments to leave out of the key, and out of what an entry remembers.
-        version: Stands in for the logic, globals and closed-over values.
+        directory: The cache folder. `defaults` says which folder is used without it.
+        on_error: What to do if making the key, loading or saving fails: ``"raise"``, ``"warn"`` or ``"ignore"``.
+            ``None`` stands for the entry in `defaults`.
+        cache_pickle_protocol: The pickle protocol of new entries. ``None`` stands for the entry in `defaults`.
+        unhashed: The names of the arguments to leave out of the key. Their values are not stored either.
+        version: Enters the key in place of the logic, the globals and the closed-over values. Edits then keep the
+            stored results, until you change the version.
 
-    >>> import tempfile
-    >>> folder = tempfile.TemporaryDirectory()
-    >>> @checkpoint(folder.name)
-    ... def vocabulary(text):
-    ...     print("counting")
-    ...     return sorted(set(text.split()))
-    >>> vocabulary("b a b")
-    counting
-    ['a', 'b']
-    >>> vocabulary(text="b a b")
-    ['a', 'b']
-    >>> folder.cleanup()
+    Examples:
+        >>> import tempfile
+        >>> folder = tempfile.TemporaryDirectory()
+        >>> @checkpoint(folder.name)
+        ... def vocabulary(text):
+        ...     print("counting")
+        ...     return sorted(set(text.split()))
+        >>> vocabulary("b a b")
+        counting
+        ['a', 'b']
+        >>> vocabulary(text="b a b")
+        ['a', 'b']
+        >>> folder.cleanup()
     """
     bare = not isinstance(directory, str | os.PathLike | None)
     decorator = DecoratorCheckpoint(

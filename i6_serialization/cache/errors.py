@@ -4,7 +4,7 @@ from i6_serialization.errors import SerializationError
 
 
 class CheckpointNotExist(SerializationError):
-    """A store has no result under this key. It is how ``CacheBase.retrieve`` reports a miss."""
+    """A cache has no result under a key. `CacheBase.retrieve` raises this, and the function is then run."""
 
 
 class CheckpointFailedError(SerializationError, RuntimeError):
@@ -24,7 +24,7 @@ class SideEffectWarning(UserWarning):
 
 
 class AcceptWarning(UserWarning):
-    """``accept`` has taken an entry that may not be from the code just before the last edit."""
+    """``f.accept(...)`` has taken a stored result that may not be from the code just before the last edit."""
 
 
 class ExpensiveOverheadWarning(UserWarning):

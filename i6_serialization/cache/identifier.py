@@ -20,36 +20,69 @@ if TYPE_CHECKING:
 
 
 class FuncCallIdentifierBase(abc.ABC):
-    """Decides which calls are equal. Subclass it to replace the key."""
+    """Base class for your own cache keys, which decide which calls share a result.
+
+    Define `identify`, and pass an instance to `DecoratorCheckpoint`. The other methods are optional.
+    """
 
     @abc.abstractmethod
     def identify(self, context: FuncCallContext) -> Any:
-        """Return a key, usually a string, that differs whenever the result may."""
+        """Return the key of a call, usually a string. It must differ whenever the result may differ.
+
+        Args:
+            context: The function and its arguments.
+        """
 
     def check(self, func: Callable[..., Any]) -> None:  # noqa: B027
-        """Refuse, where it is decorated, a function that this identifier does not fit."""
+        """Raise an exception if this identifier does not fit a function. By default, every function fits.
+
+        Args:
+            func: The function that is being decorated.
+        """
 
     def describe(self, context: FuncCallContext, key: Any) -> Any:
-        """Return ``key`` with what ``why`` and the ``cache`` command show. Only a miss pays for this."""
+        """Return the key with the details that ``f.why`` and the ``cache`` command show.
+
+        A call that finds its stored result skips this step, so slow work belongs here and not in `identify`.
+
+        Args:
+            context: The function and its arguments.
+            key: What `identify` has returned for the call.
+        """
         if type(key) is not str:
             return key
         return described(key, author_of(context))
 
     def other_keys(self, context: FuncCallContext, key: Any) -> Iterable[Any]:
-        """Return the keys under which another process may have stored this call. They are tried after ``key``."""
+        """Return further keys under which another process may have stored this call. By default, there are none.
+
+        Args:
+            context: The function and its arguments.
+            key: What `identify` has returned for the call. It is tried first.
+        """
         return ()
 
     def side_effects(self, context: FuncCallContext, key: Any) -> list[str]:
-        """Name the arguments and globals that have changed since `describe` returned ``key``."""
+        """Return the names of the arguments and globals that a call has changed. By default, none are noticed.
+
+        Args:
+            context: The function and its arguments, after the call.
+            key: What `describe` has returned before the call.
+        """
         return []
 
 
 class AutoFuncCallIdentifier(FuncCallIdentifierBase):
-    """Keys a call by the function's name, its logic (or ``version``) and its arguments but the ``unhashed`` ones.
+    """Makes the keys of `checkpoint`: a hash of the function's name, its logic, and its arguments by content.
 
-    >>> identify = AutoFuncCallIdentifier().identify
-    >>> identify(FuncCallContext(round, (2.5,), {})) == identify(FuncCallContext(round, (), {"number": 2.5}))
-    True
+    Args:
+        unhashed: The names of the arguments to leave out of the key.
+        version: Enters the key in place of the logic, the globals and the closed-over values.
+
+    Examples:
+        >>> identify = AutoFuncCallIdentifier().identify
+        >>> identify(FuncCallContext(round, (2.5,), {})) == identify(FuncCallContext(round, (), {"number": 2.5}))
+        True
     """
 
     def __init__(self, *, unhashed: Iterable[str] = (), version: str | int | None = None) -> None:
@@ -71,7 +104,11 @@ class AutoFuncCallIdentifier(FuncCallIdentifierBase):
             )
 
     def key_maker(self, context: FuncCallContext) -> KeyMaker:
-        """Return what hashes this call."""
+        """Return the object that hashes a call for the other methods of this class.
+
+        Args:
+            context: The function and its arguments.
+        """
         return _key_maker_class()(context, self.unhashed, self.version)
 
     def identify(self, context: FuncCallContext) -> CallKey:
@@ -80,7 +117,12 @@ class AutoFuncCallIdentifier(FuncCallIdentifierBase):
         return maker.key()
 
     def other_keys(self, context: FuncCallContext, key: Any) -> Iterator[CallKey]:
-        """Yield the keys that the call has where a script is imported, or an imported module is the script."""
+        """Yield the keys that the call has if the running script is imported, or an imported module is run as a script.
+
+        Args:
+            context: The function and its arguments.
+            key: What ``identify`` has returned for the call.
+        """
         modules = key.description.get("class_modules", []) if isinstance(key, CallKey) else []
         return self.key_maker(context).other_keys(modules)
 
@@ -90,7 +132,11 @@ class AutoFuncCallIdentifier(FuncCallIdentifierBase):
         return self.key_maker(context).changed_since(key.description)
 
     def code_behind(self, context: FuncCallContext) -> dict[str, str]:
-        """Return a digest for each function, class and global that the key rests on, also through arguments."""
+        """Return a hash for each function, class and global that the key rests on, also through the arguments.
+
+        Args:
+            context: The function and its arguments.
+        """
         return self.key_maker(context).code_behind()
 
     def describe(self, context: FuncCallContext, key: Any) -> Any:

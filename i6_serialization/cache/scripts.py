@@ -73,8 +73,9 @@ def path_in(module: str, cls: type) -> str:
 def modules_here(home: str | None, *, written_by_script: bool) -> dict[str, str]:
     """Return, by the writer's name for a module, this process's name for it, where the two may differ.
 
-    :param home: the reader's module of the cached function, or the one that it has in place of the writer's script.
-    :param written_by_script: whether the writer had that module as its script.
+    Args:
+        home: The reader's module of the cached function, or the one that it has in place of the writer's script.
+        written_by_script: Whether the writer had that module as its script.
     """
     if written_by_script and home and home not in SCRIPT_MODULES:
         return dict.fromkeys(SCRIPT_MODULES, home)

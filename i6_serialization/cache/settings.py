@@ -26,7 +26,15 @@ defaults: dict[str, Any] = {
     "cache.pickle_protocol": 5,
     "checkpoint.on_error": "warn",
 }
-"""What an option of ``None`` stands for. It is read at each call, so it also reaches functions decorated earlier."""
+"""The settings that `checkpoint` uses for an option that is left at ``None``. Change an entry to set one for all.
+
+The entries are read at each call, so a change also reaches the functions that were decorated earlier.
+
+- ``"cache.filesystem.directory"`` is the cache folder. Until you set it, the folder is that of the environment variable
+  ``I6_SERIALIZATION_CACHE_DIR``, or else ``cache-directory`` in ``pyproject.toml``, or else ``.checkpointing``.
+- ``"cache.pickle_protocol"`` is the pickle protocol of new entries.
+- ``"checkpoint.on_error"`` is ``"raise"``, ``"warn"`` or ``"ignore"``, for a failure to make a key, to load or to save.
+"""
 
 
 def default_directory() -> str:

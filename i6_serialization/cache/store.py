@@ -25,25 +25,51 @@ _LAST_USE_RESOLUTION = 3600  # seconds; most hits should write nothing
 
 
 class CacheBase(abc.ABC):
-    """Keeps results by key. Subclass it to replace the store."""
+    """Base class for your own store of cached results, such as a database.
+
+    Define `retrieve` and `save`, and pass an instance to `DecoratorCheckpoint`.
+    """
 
     @abc.abstractmethod
     def retrieve(self, context_id: Any) -> Any:
-        """Return the result saved under this key, or raise ``CheckpointNotExist``."""
+        """Return the result that was saved under a key.
+
+        Args:
+            context_id: The key of the call.
+
+        Raises:
+            CheckpointNotExist: Nothing was saved under this key.
+        """
 
     @abc.abstractmethod
     def save(self, context_id: Any, result: Any) -> None:
-        """Keep ``result`` under this key, in place of an earlier one."""
+        """Keep a result under a key, in place of any earlier one.
+
+        Args:
+            context_id: The key of the call.
+            result: What the function has returned.
+        """
 
     def descriptions(self, prefix: str) -> Iterable[Description]:
-        """Describe the entries whose key begins with ``prefix``, for ``why``, ``accept`` and ``entries``."""
+        """Return a dict of details for each stored call of one function. By default, there are none.
+
+        ``f.why``, ``f.accept`` and ``f.entries`` learn of earlier calls through this method.
+
+        Args:
+            prefix: The text with which the keys of these calls begin.
+        """
         return ()
 
 
 class PickleFileCache(CacheBase):
-    """Keeps each result as a pickle with a checksum, in a folder that many processes may share and must trust.
+    """The store of `checkpoint`, which keeps each result in a file of its own, as a pickle with a checksum.
 
-    ``None`` stands for the global default. The folder is made by the first save.
+    Many processes can share the folder. Loading a pickle can run any code, so use only a folder that nobody you
+    distrust can write to.
+
+    Args:
+        directory: The folder, which the first save creates. `defaults` says which folder is used without it.
+        pickle_protocol: The protocol of new entries. ``None`` stands for the entry in `defaults`.
     """
 
     def __init__(self, directory: str | os.PathLike[str] | None = None, pickle_protocol: int | None = None) -> None:
@@ -58,7 +84,11 @@ class PickleFileCache(CacheBase):
         return self._directory or default_directory()
 
     def path(self, context_id: Any) -> str:
-        """Return the file for a key. Whatever the key, it lies directly in the folder."""
+        """Return the name of the file for a key. Whatever the key, the file lies directly in the folder.
+
+        Args:
+            context_id: The key of the call.
+        """
         return f"{self.directory}/{file_stem(_as_text(context_id))}{SUFFIX}"
 
     def retrieve(self, context_id: Any) -> Any:

@@ -25,22 +25,25 @@ class UnhashedField(Unhashed):
 
 
 def asdict(obj: Any, *, dict_factory: Callable[[list[tuple[str, Any]]], Any] = dict) -> Any:
-    """Return `dataclasses.asdict` of ``obj``, with `Unhashed` around each field that its class leaves out of the hash.
+    """Turn a dataclass into a dict, as ``dataclasses.asdict`` does, and keep its unhashed fields out of the hash.
 
-    The dict is written with all fields, and hashes without those of `unhashed_fields`, and without those of
-    `added_later` that are at their default. This holds for nested dataclasses too.
+    The dict is written with all fields. It hashes without those of `unhashed_fields`, and without those of
+    `added_later` that are at their default, because these are wrapped in `Unhashed`. The same holds for nested
+    dataclasses.
 
-    :param obj: An instance of a dataclass.
-    :param dict_factory: Makes the mapping for each dataclass from a list of names and values.
+    Args:
+        obj: An instance of a dataclass.
+        dict_factory: Makes the mapping for each dataclass from a list of names and values.
 
-    >>> from i6_serialization import added_later, short_hash
-    >>> @added_later("dropout")
-    ... @dataclasses.dataclass
-    ... class Config:
-    ...     dim: int
-    ...     dropout: float = 0.0
-    >>> asdict(Config(8)) == {"dim": 8, "dropout": 0.0}, short_hash(asdict(Config(8))) == short_hash({"dim": 8})
-    (True, True)
+    Examples:
+        >>> from i6_serialization import added_later, short_hash
+        >>> @added_later("dropout")
+        ... @dataclasses.dataclass
+        ... class Config:
+        ...     dim: int
+        ...     dropout: float = 0.0
+        >>> asdict(Config(8)) == {"dim": 8, "dropout": 0.0}, short_hash(asdict(Config(8))) == short_hash({"dim": 8})
+        (True, True)
     """
     if not dataclasses.is_dataclass(obj) or isinstance(obj, type):
         raise TypeError(f"asdict takes an instance of a dataclass, not {obj!r:.100}.")

@@ -26,10 +26,22 @@ def _operator(class_name: str, *, reflected: bool = False) -> Callable[[Any, Any
 
 
 class DelayedBase:
-    """A value that `get` works out later. Operators on it give further delayed values.
+    """Base class of values that are worked out later, such as a number that an earlier job has yet to compute.
 
-    >>> (Delayed(20) * 2 + 2).get()
-    42
+    A config can hold such a value, and be hashed, before the result exists: the hash has the operation and its
+    operands, never the result. `get` is called when the config is written. Arithmetic, indexing and calls on a delayed
+    value give further delayed values.
+
+    If the workflow manager Sisyphus is installed, the names of the delayed classes, `Path` and `Variable` stand for its
+    own classes, which hash alike.
+
+    Args:
+        a: The first operand.
+        b: The second operand, if the operation has one.
+
+    Examples:
+        >>> (Delayed(20) * 2 + 2).get()
+        42
     """
 
     __iter__ = None  # or Python would iterate for ever through __getitem__
@@ -39,11 +51,11 @@ class DelayedBase:
         self.b = b
 
     def get(self) -> Any:
-        """Return the value."""
+        """Work out the value and return it."""
         raise NotImplementedError(f"{type(self).__qualname__} must define get()")
 
     def is_set(self) -> bool:
-        """Tell whether everything that the value needs is there."""
+        """Tell whether all files and variables that the value needs are there."""
         return _is_set(self)
 
     __add__, __radd__ = _operator("DelayedAdd"), _operator("DelayedAdd", reflected=True)
@@ -66,23 +78,49 @@ class DelayedBase:
         return DelayedFunctionV2(self, args, kwargs)
 
     def format(self, *args: Any, **kwargs: Any) -> DelayedBase:
-        """Delay ``self.format(...)``."""
+        """Return a delayed value for ``self.format(*args, **kwargs)``.
+
+        Args:
+            *args: The values for the positional fields. They may be delayed.
+            **kwargs: The values for the named fields.
+        """
         return DelayedFormat(self, *args, **kwargs)
 
     def rformat(self, fstring: Any, *args: Any, **kwargs: Any) -> DelayedBase:
-        """Delay ``fstring.format(self, ...)``."""
+        """Return a delayed value for ``fstring.format(self, *args, **kwargs)``.
+
+        Args:
+            fstring: The format string, whose first field takes this value.
+            *args: The values for the further positional fields. They may be delayed.
+            **kwargs: The values for the named fields.
+        """
         return DelayedFormat(fstring, self, *args, **kwargs)
 
     def replace(self, *args: Any, **kwargs: Any) -> DelayedBase:
-        """Delay ``self.replace(...)``."""
+        """Return a delayed value for ``self.replace(*args, **kwargs)``.
+
+        Args:
+            *args: The old and the new text, as for ``str.replace``. They must not be delayed.
+            **kwargs: Passed on to ``replace``.
+        """
         return DelayedReplace(self, *args, **kwargs)
 
     def function(self, func: Callable[..., Any], *args: Any, **kwargs: Any) -> DelayedBase:
-        """Delay ``func(self, ...)``."""
+        """Return a delayed value for ``func(self, *args, **kwargs)``.
+
+        Args:
+            func: A function that is defined with ``def``. Its module and name enter the hash, and its code does not.
+            *args: Further positional arguments, which are passed as they are.
+            **kwargs: Keyword arguments, which are passed as they are.
+        """
         return DelayedFunction(self, func, *args, **kwargs)
 
     def fallback(self, fallback: Any) -> DelayedBase:
-        """Stand for ``fallback`` as long as this value is not set."""
+        """Return a delayed value that gives this value once it is set, and another one until then.
+
+        Args:
+            fallback: The value until then. It enters the hash too.
+        """
         return DelayedFallback(self, fallback)
 
     # Recipes hash such strings, so both are the value's text, as in Sisyphus.
@@ -125,68 +163,122 @@ class _Binary(DelayedBase):
 
 
 class DelayedAdd(_Binary):
-    """``a + b``"""
+    """The delayed result of ``a + b``. Both operands may be delayed, and both enter the hash.
+
+    Args:
+        a: The left operand.
+        b: The right operand.
+    """
 
     _apply = operator.add
 
 
 class DelayedSub(_Binary):
-    """``a - b``"""
+    """The delayed result of ``a - b``. Both operands may be delayed, and both enter the hash.
+
+    Args:
+        a: The left operand.
+        b: The right operand.
+    """
 
     _apply = operator.sub
 
 
 class DelayedMul(_Binary):
-    """``a * b``"""
+    """The delayed result of ``a * b``. Both operands may be delayed, and both enter the hash.
+
+    Args:
+        a: The left operand.
+        b: The right operand.
+    """
 
     _apply = operator.mul
 
 
 class DelayedTrueDiv(_Binary):
-    """``a / b``"""
+    """The delayed result of ``a / b``. Both operands may be delayed, and both enter the hash.
+
+    Args:
+        a: The dividend.
+        b: The divisor.
+    """
 
     _apply = operator.truediv
 
 
 class DelayedFloorDiv(_Binary):
-    """``a // b``"""
+    """The delayed result of ``a // b``. Both operands may be delayed, and both enter the hash.
+
+    Args:
+        a: The dividend.
+        b: The divisor.
+    """
 
     _apply = operator.floordiv
 
 
 class DelayedMod(_Binary):
-    """``a % b``"""
+    """The delayed result of ``a % b``. Both operands may be delayed, and both enter the hash.
+
+    Args:
+        a: The dividend, or a format string.
+        b: The divisor, or the values to format.
+    """
 
     _apply = operator.mod
 
 
 class DelayedPow(_Binary):
-    """``a ** b``"""
+    """The delayed result of ``a ** b``. Both operands may be delayed, and both enter the hash.
+
+    Args:
+        a: The base.
+        b: The exponent.
+    """
 
     _apply = operator.pow
 
 
 class DelayedRound(_Binary):
-    """``round(a, b)``"""
+    """The delayed result of ``round(a, b)``. Both operands may be delayed, and both enter the hash.
+
+    Args:
+        a: The number.
+        b: How many decimal places to keep. ``None`` gives an integer.
+    """
 
     _apply = round
 
 
 class DelayedGetItem(_Binary):
-    """``a[b]``"""
+    """The delayed result of ``a[b]``. Both operands may be delayed, and both enter the hash.
+
+    Args:
+        a: The list, dict or other container.
+        b: The index or key.
+    """
 
     _apply = operator.getitem
 
 
 class DelayedFallback(DelayedBase):
-    """``a`` once it is set, and ``b`` until then."""
+    """A delayed value that gives ``a`` once that is set, and ``b`` until then. Both always enter the hash.
+
+    Args:
+        a: A delayed value, such as a `Variable`.
+        b: The value until then, which may be delayed too.
+    """
 
     def get(self) -> Any:
         return _get(self.a if self.a.is_set() else self.b)
 
 
 class Delayed(HashedAs, DelayedBase):
-    """Makes any value a delayed one, and hashes as that value."""
+    """Make a delayed value of a plain one, so that operations on it are delayed too. It hashes as the plain value.
+
+    Args:
+        a: The value.
+    """
 
     _wraps_a_value = True
 
@@ -201,7 +293,13 @@ class Delayed(HashedAs, DelayedBase):
 
 
 class DelayedFunctionBase(DelayedBase):
-    """Base of delayed calls whose subject, ``string``, may be delayed itself."""
+    """Base class of delayed calls on one value. The name of the class and all arguments enter the hash.
+
+    Args:
+        string: The value that the call works on. It may be delayed, and need not be a string.
+        *args: The further positional arguments of the call.
+        **kwargs: The keyword arguments of the call.
+    """
 
     def __init__(self, string: Any, *args: Any, **kwargs: Any) -> None:
         self.string = string
@@ -210,21 +308,44 @@ class DelayedFunctionBase(DelayedBase):
 
 
 class DelayedFormat(DelayedFunctionBase):
-    """``string.format(*args, **kwargs)``"""
+    """The delayed result of ``string.format(*args, **kwargs)``. All arguments enter the hash.
+
+    Args:
+        string: The format string, which may be delayed.
+        *args: The values for the positional fields. They may be delayed.
+        **kwargs: The values for the named fields.
+
+    Examples:
+        >>> DelayedFormat("epoch.{:03}.pt", Delayed(40) * 2).get()
+        'epoch.080.pt'
+    """
 
     def get(self) -> Any:
         return _get(self.string).format(*map(_get, self.args), **self.kwargs)
 
 
 class DelayedReplace(DelayedFunctionBase):
-    """``string.replace(*args, **kwargs)``"""
+    """The delayed result of ``string.replace(*args, **kwargs)``. All arguments enter the hash.
+
+    Args:
+        string: The text, which may be delayed.
+        *args: The old and the new text, as for ``str.replace``. They must not be delayed.
+        **kwargs: Passed on to ``replace``.
+    """
 
     def get(self) -> Any:
         return _get(self.string).replace(*self.args, **self.kwargs)
 
 
 class DelayedFunction(DelayedFunctionBase):
-    """``func(string, *args, **kwargs)``, where only ``string`` is resolved."""
+    """The delayed result of ``func(string, *args, **kwargs)``. All arguments enter the hash.
+
+    Args:
+        string: The first argument, of any type. If it is delayed, the function gets its result.
+        func: A function that is defined with ``def``. Its module and name enter the hash, and its code does not.
+        *args: Further positional arguments, which are passed as they are, even if they are delayed.
+        **kwargs: Keyword arguments, which are passed as they are.
+    """
 
     def __init__(self, string: Any, func: Callable[..., Any], *args: Any, **kwargs: Any) -> None:
         if getattr(func, "__name__", None) == "<lambda>":
@@ -237,7 +358,15 @@ class DelayedFunction(DelayedFunctionBase):
 
 
 class DelayedFunctionV2(DelayedBase):
-    """``func(*args, **kwargs)``, where everything is resolved."""
+    """The delayed result of ``func(*args, **kwargs)``, where the function and each argument may be delayed.
+
+    Calling a delayed value gives such an object. The function and all arguments enter the hash.
+
+    Args:
+        func: The function. Its module and name enter the hash, and its code does not.
+        args: A list or tuple of the positional arguments.
+        kwargs: A dict of the keyword arguments.
+    """
 
     def __init__(self, func: Any, args: Any, kwargs: Any) -> None:
         self.func = func
@@ -250,7 +379,14 @@ class DelayedFunctionV2(DelayedBase):
 
 
 class DelayedSlice(DelayedBase):
-    """``iterable[index_start:index_end:step]``"""
+    """The delayed result of ``iterable[index_start:index_end:step]``. All four may be delayed, and enter the hash.
+
+    Args:
+        iterable: The list, string or other sequence.
+        index_start: The first index.
+        index_end: The index before which the slice ends. The default leaves out the last item, and ``None`` keeps it.
+        step: The distance between the indices.
+    """
 
     def __init__(self, iterable: Any, index_start: Any = 0, index_end: Any = -1, step: Any = 1) -> None:
         self.iterable = iterable
@@ -263,7 +399,12 @@ class DelayedSlice(DelayedBase):
 
 
 class DelayedJoin(DelayedBase):
-    """``separator.join(iterable)``"""
+    """The delayed result of ``separator.join(iterable)``. Both arguments enter the hash.
+
+    Args:
+        iterable: A list of strings, or of delayed values that give strings, such as `Path` objects.
+        separator: The text between them.
+    """
 
     def __init__(self, iterable: Iterable[Any], separator: str) -> None:
         self.iterable = iterable

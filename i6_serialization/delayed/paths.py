@@ -14,7 +14,7 @@ from i6_serialization.hashing.encode import sis_hash_helper
 
 
 class VariableNotSet(SerializationError):
-    """The file of a `Variable` is not there yet."""
+    """The value of a `Variable` was asked for, but its file is not there yet and it has no backup."""
 
 
 class NoBackup:
@@ -61,7 +61,7 @@ class AbstractPath(DelayedBase):
         return b"(Path, %b)" % sis_hash_helper((_output_folder(creator), path))
 
     def rel_path(self) -> str:
-        """Return the path from the current folder."""
+        """Return the path as it was given or, for a job's output, the path from the current folder."""
         return self.path if self.creator is None else f"work/{_output_folder(self.creator)}/{self.path}"
 
     def get_path(self) -> str:
@@ -69,15 +69,18 @@ class AbstractPath(DelayedBase):
         return os.path.join(os.getcwd(), self.rel_path())
 
     get_cached_path = get_path
+    """The same as ``get_path``, since only Sisyphus makes local copies of files."""
 
     def get(self) -> Any:
+        """Return the absolute path, which is what a config is written with."""
         return self.get_path()
 
     def available(self) -> bool:
-        """Tell whether the file exists."""
+        """Tell whether the file is ready. By default, it is ready if it exists."""
         return self._available(self) if self._available else os.path.exists(self.get_path())
 
     def is_set(self) -> bool:
+        """Tell whether the file is ready, as ``available`` does."""
         return self.available()
 
     def __eq__(self, other: Any) -> bool:
@@ -95,12 +98,25 @@ def _output_folder(creator: Any) -> Any:
 
 
 class Path(AbstractPath):
-    """A file name for a config. With ``hash_overwrite``, the file can move and the hash stays.
+    """The name of a file or folder, for use in a config. It is written as the absolute path.
 
-    >>> from i6_serialization import short_hash
-    >>> here, there = Path("/data/a.hdf", hash_overwrite="A"), Path("/mnt/a.hdf", hash_overwrite="A")
-    >>> there.get(), short_hash(here) == short_hash(there)
-    ('/mnt/a.hdf', True)
+    The name and the job that makes the file enter the hash, and the file's content does not. If the workflow manager
+    Sisyphus is installed, this is its class ``tk.Path``, and a job waits for the paths among its arguments.
+
+    Args:
+        path: The name of the file. With a ``creator``, it counts from that job's output folder.
+        creator: The Sisyphus job that makes the file, if any.
+        cached: Lets Sisyphus use a local copy of the file. It has no effect without Sisyphus, and is not hashed.
+        hash_overwrite: A name, or a pair of a creator and a name, that is hashed in place of the real ones. The file
+            can then move, and the hash stays.
+        tags: Labels for Sisyphus, which are not hashed.
+        available: A function that takes this path and tells whether the file is ready. It is not hashed.
+
+    Examples:
+        >>> from i6_serialization import short_hash
+        >>> here, there = Path("/data/a.hdf", hash_overwrite="A"), Path("/mnt/a.hdf", hash_overwrite="A")
+        >>> there.get(), short_hash(here) == short_hash(there)
+        ('/mnt/a.hdf', True)
     """
 
     def copy(self) -> Path:
@@ -108,7 +124,11 @@ class Path(AbstractPath):
         return copy.copy(self)
 
     def copy_append(self, suffix: str) -> Path:
-        """Return a copy with ``suffix`` added to the path, and to what is hashed in its place."""
+        """Return a copy with a longer name. If there is a ``hash_overwrite``, that grows in the same way.
+
+        Args:
+            suffix: The text to add, such as ``".gz"``.
+        """
         longer = self.copy()
         longer.path += suffix
         if longer.hash_overwrite is not None:
@@ -116,7 +136,11 @@ class Path(AbstractPath):
         return longer
 
     def join_right(self, other: str) -> Path:
-        """Return the path of ``other`` inside this folder."""
+        """Return the path of a file or folder inside this folder.
+
+        Args:
+            other: Its name, counted from this folder.
+        """
         return self.copy_append(f"/{other}")
 
     def __fspath__(self) -> str:
@@ -127,7 +151,26 @@ class Path(AbstractPath):
 
 
 class Variable(AbstractPath):
-    """A value in a file: a Python literal or, with ``pickle``, a gzipped pickle."""
+    """A delayed value that is kept in a file, such as a vocabulary size that an earlier job computes.
+
+    A config is written with the stored value. The file's name and the job that makes it enter the hash, and the value
+    does not. If the workflow manager Sisyphus is installed, this is its class ``tk.Variable``.
+
+    Args:
+        path: The name of the file. With a ``creator``, it counts from that job's output folder.
+        creator: The Sisyphus job that sets the value, if any.
+        pickle: Store the value as a gzipped pickle. By default, it is stored as a Python literal.
+        backup: What `get` returns as long as the file is missing. Without a backup, it raises `VariableNotSet`.
+
+    Examples:
+        >>> import tempfile
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     labels = Variable(f"{folder}/labels")
+        ...     outputs = labels + 1
+        ...     labels.set(5000)
+        ...     outputs.get()
+        5001
+    """
 
     def __init__(self, path: str, creator: Any = None, pickle: bool = False, backup: Any = NoBackup) -> None:
         super().__init__(path, creator)
@@ -135,6 +178,7 @@ class Variable(AbstractPath):
         self.backup = backup
 
     def is_set(self) -> bool:
+        """Tell whether a value has been stored."""
         return os.path.isfile(self.get_path())
 
     def get(self) -> Any:
@@ -159,7 +203,11 @@ class Variable(AbstractPath):
             ) from None
 
     def set(self, value: Any) -> None:
-        """Store ``value``, replacing the file atomically."""
+        """Store a value, replacing the file atomically.
+
+        Args:
+            value: A value whose ``repr`` is a Python literal or, with ``pickle``, any value that can be pickled.
+        """
         import gzip
         import pickle
 

@@ -28,16 +28,30 @@ def as_in_worker() -> Iterator[None]:
 
 
 def try_get(value: Any) -> Any:
-    """Return the value behind a delayed one, and any other value as it is."""
+    """Return the result of ``value.get()`` for a delayed value, and any other value as it is.
+
+    Args:
+        value: A `Path`, a `Variable`, another `DelayedBase`, or a plain value. Containers are not searched.
+
+    Examples:
+        >>> from i6_serialization import Delayed
+        >>> try_get(Delayed(2) * 4), try_get(8)
+        (8, 8)
+    """
     return value.get() if isinstance(value, DelayedBase) else value
 
 
 def instanciate_delayed(value: Any) -> Any:
-    """Return ``value`` with the delayed values in its lists, tuples and dicts resolved. ``value`` is not changed.
+    """Return a copy of nested lists, tuples and dicts in which each delayed value is replaced by its result.
 
-    >>> from i6_serialization import Delayed
-    >>> instanciate_delayed({"sizes": [Delayed(2) * 4]})
-    {'sizes': [8]}
+    Args:
+        value: The value to copy, which is not changed. The keys of dicts and the attributes of objects are not
+            searched.
+
+    Examples:
+        >>> from i6_serialization import Delayed
+        >>> instanciate_delayed({"sizes": [Delayed(2) * 4]})
+        {'sizes': [8]}
     """
     return with_leaves_replaced(value, try_get)
 

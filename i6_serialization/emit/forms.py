@@ -29,11 +29,17 @@ class Form:
 
 
 class Constructor(Form):
-    """Write a value as the call ``func(*args, **kwargs)``.
+    """Stands for the call ``func(*args, **kwargs)`` in written text. Return one from a function given to `register`.
 
-    >>> from i6_serialization import to_python
-    >>> print(to_python({"x": Constructor(round, 2.5, ndigits=0)}), end="")
-    x = round(2.5, ndigits=0)
+    Args:
+        func: The class or function that the text calls. It is imported as needed.
+        *args: The positional arguments, which are written like any other values.
+        **kwargs: The keyword arguments.
+
+    Examples:
+        >>> from i6_serialization import to_python
+        >>> print(to_python({"x": Constructor(round, 2.5, ndigits=0)}), end="")
+        x = round(2.5, ndigits=0)
     """
 
     def __init__(self, func: Any, /, *args: Any, **kwargs: Any) -> None:

@@ -36,19 +36,21 @@ _registered: dict[type, tuple[Callable[[Any], Any], bool]] = {}
 
 
 def register(cls: type[T], form: Callable[[T], Any], *, subclasses: bool = False) -> None:
-    """Write instances of ``cls`` as what ``form`` returns for them: a `Constructor`, or any other value.
+    """Say how the instances of a class are written as Python, where the automatic text fails or reads badly.
 
     This changes the text only, never a hash. A class of your own may define ``__python_form__(self)`` instead.
 
-    :param cls: The class.
-    :param form: Takes an instance, and returns what is written in its place.
-    :param subclasses: Also use ``form`` for instances of subclasses.
+    Args:
+        cls: The class.
+        form: Takes an instance, and returns what is written in its place: a `Constructor`, or any other value.
+        subclasses: Also use ``form`` for the instances of subclasses.
 
-    >>> from i6_serialization import Constructor, to_python
-    >>> from ipaddress import IPv4Address
-    >>> register(IPv4Address, lambda address: Constructor(IPv4Address, str(address)))
-    >>> to_python({"host": IPv4Address("127.0.0.1")}).splitlines()[-1]
-    'host = IPv4Address("127.0.0.1")'
+    Examples:
+        >>> from i6_serialization import Constructor, to_python
+        >>> from ipaddress import IPv4Address
+        >>> register(IPv4Address, lambda address: Constructor(IPv4Address, str(address)))
+        >>> to_python({"host": IPv4Address("127.0.0.1")}).splitlines()[-1]
+        'host = IPv4Address("127.0.0.1")'
     """
     if not isinstance(cls, type) or not callable(form):
         raise ArgumentError(f"register takes a class and a function of its instances, not {cls!r} and {form!r}.")

@@ -13,18 +13,26 @@ from i6_serialization.errors import ArgumentError
 
 
 def to_python(names_to_values: Mapping[str, Any]) -> str:
-    """Return source text that, run in an empty namespace, gives these names equal values of the same types.
+    """Return Python source text that rebuilds some values, together with the imports that it needs.
 
-    Shared mutable values stay shared, cycles stay intact, and delayed values are resolved.
+    Run in an empty namespace, the text gives each name an equal value of the same type. Mutable values that were shared
+    stay shared, cycles stay intact, and delayed values are written as their results.
 
-    >>> import datetime
-    >>> sizes = [256, 512]
-    >>> print(to_python({"model": {"enc": sizes, "dec": sizes}, "day": datetime.date(2026, 1, 2)}), end="")
-    import datetime
-    <BLANKLINE>
-    enc = [256, 512]
-    model = {"enc": enc, "dec": enc}
-    day = datetime.date(2026, 1, 2)
+    Args:
+        names_to_values: The variables that the text defines, and their values.
+
+    Raises:
+        SerializationError: A value cannot be written. The message names the way to it.
+
+    Examples:
+        >>> import datetime
+        >>> sizes = [256, 512]
+        >>> print(to_python({"model": {"enc": sizes, "dec": sizes}, "day": datetime.date(2026, 1, 2)}), end="")
+        import datetime
+        <BLANKLINE>
+        enc = [256, 512]
+        model = {"enc": enc, "dec": enc}
+        day = datetime.date(2026, 1, 2)
     """
     if not isinstance(names_to_values, Mapping):
         raise ArgumentError(f'to_python takes a dict like {{"name": value}}, not a {type(names_to_values).__name__}.')

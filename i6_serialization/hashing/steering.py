@@ -22,11 +22,12 @@ def moved_from(old_path: str) -> Callable[[T], T]:
     Args:
         old_path: Like ``"package.module.Name"``; for a nested name, ``"package.module:Outer.Inner"``.
 
-    >>> from i6_serialization import sis_hash_helper
-    >>> @moved_from("old.models.Encoder")
-    ... class Conformer: ...
-    >>> sis_hash_helper(Conformer())
-    b'(Encoder, (dict))'
+    Examples:
+        >>> from i6_serialization import sis_hash_helper
+        >>> @moved_from("old.models.Encoder")
+        ... class Conformer: ...
+        >>> sis_hash_helper(Conformer())
+        b'(Encoder, (dict))'
     """
     module = qualname = ""
     if isinstance(old_path, str):
@@ -57,16 +58,17 @@ def added_later(*fields: str) -> Callable[[type[T]], type[T]]:
     is hashed, and every value is written. Put it above ``@dataclass`` or ``@define``. Subclasses inherit it.
 
     Args:
-        fields: The names of the fields. Each needs a default that gives the old behaviour, and that never changes.
+        *fields: The names of the fields. Each needs a default that gives the old behaviour, and that never changes.
 
-    >>> from i6_serialization import sis_hash_helper
-    >>> import dataclasses
-    >>> @added_later("dropout")
-    ... @dataclasses.dataclass
-    ... class Config:
-    ...     dropout: float = 0.0
-    >>> sis_hash_helper(Config()), sis_hash_helper(Config(0.1))
-    (b'(Config, (dict))', b"(Config, (dict, (tuple, (str, 'dropout'), (float, 0.1))))")
+    Examples:
+        >>> from i6_serialization import sis_hash_helper
+        >>> import dataclasses
+        >>> @added_later("dropout")
+        ... @dataclasses.dataclass
+        ... class Config:
+        ...     dropout: float = 0.0
+        >>> sis_hash_helper(Config()), sis_hash_helper(Config(0.1))
+        (b'(Config, (dict))', b"(Config, (dict, (tuple, (str, 'dropout'), (float, 0.1))))")
     """
     return _field_decorator("added_later", fields)
 
@@ -78,16 +80,17 @@ def unhashed_fields(*fields: str) -> Callable[[type[T]], type[T]]:
     `Path` in one is still an input of the job. Put it above ``@dataclass`` or ``@define``. Subclasses inherit it.
 
     Args:
-        fields: The names of the fields.
+        *fields: The names of the fields.
 
-    >>> from i6_serialization import short_hash
-    >>> import dataclasses
-    >>> @unhashed_fields("workers")
-    ... @dataclasses.dataclass
-    ... class Loader:
-    ...     workers: int
-    >>> short_hash(Loader(1)) == short_hash(Loader(8))
-    True
+    Examples:
+        >>> from i6_serialization import short_hash
+        >>> import dataclasses
+        >>> @unhashed_fields("workers")
+        ... @dataclasses.dataclass
+        ... class Loader:
+        ...     workers: int
+        >>> short_hash(Loader(1)) == short_hash(Loader(8))
+        True
     """
     return _field_decorator("unhashed_fields", fields)
 

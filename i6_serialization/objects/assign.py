@@ -16,18 +16,25 @@ from i6_serialization.objects.pieces import Deferred, Destination, Piece
 @opaque
 @define(slots=False, eq=False, repr=False)
 class Assign(Composable, SerializerObject):
-    """Write any value as ``name = ...``, with its imports, as `to_python` does.
+    """Write any value into a config as ``name = ...``, together with the imports that it needs.
 
-    The hash follows the name, the value, and the import paths of its classes and functions below
-    ``unhashed_package_root``; never the text. Arrays count by their data, modules by their constructor call,
-    and lambdas and closures by their logic. Which parameters are tied counts, and so does which of two ``Dim`` objects
-    of one name stands where.
+    The text is that of `to_python`, and never enters the hash. What does is the name, the value, and the import paths
+    of the classes and functions in the value. Arrays count by their data, PyTorch modules by their constructor call,
+    and lambdas and closures by their logic. It also counts which parameters are tied, and which of two RETURNN ``Dim``
+    objects of one name stands where.
 
-    >>> import fractions
-    >>> print(Assign("share", fractions.Fraction(1, 3)).get(), end="")
-    from fractions import Fraction
-    <BLANKLINE>
-    share = Fraction(1, 3)
+    Args:
+        name: The variable that the config defines.
+        value: Its value, such as a dataclass, a PyTorch module or a function.
+        unhashed_package_root: A package whose name is left out of the hashed import paths, so that the package can be
+            renamed or moved.
+
+    Examples:
+        >>> import fractions
+        >>> print(Assign("share", fractions.Fraction(1, 3)).get(), end="")
+        from fractions import Fraction
+        <BLANKLINE>
+        share = Fraction(1, 3)
     """
 
     name: str

@@ -77,21 +77,38 @@ class CodeObject(DelayedBase):
 
 
 class SerializerObject(CodeObject):
-    """Base for your own serializer objects: define ``get()`` for the text, and ``_sis_hash()`` for the hash.
+    """Base class of the objects that each give a piece of a config file's text, and say what of it is hashed.
 
-    Without ``_sis_hash``, the class name and all attributes are hashed. A collection leaves the object out of its
-    hash if ``use_for_hash`` is false.
+    `Import`, `Call` and `Assign` are such objects. They go into the prolog or epilog of a `ReturnnConfig`, often in a
+    `Collection`. For one of your own, define `get` for the text and ``_sis_hash()``, which returns bytes, for the hash.
+    Without ``_sis_hash``, the name of the class and all attributes are hashed.
+
+    Attributes:
+        use_for_hash: If this is false, a `Collection` leaves the object out of its hash.
+
+    Examples:
+        >>> from i6_serialization import sis_hash_helper
+        >>> class Seed(SerializerObject):
+        ...     def __init__(self, seed):
+        ...         super().__init__()
+        ...         self.seed = seed
+        ...     def get(self):
+        ...         return f"random_seed = {self.seed}\\n"
+        ...     def _sis_hash(self):
+        ...         return sis_hash_helper(self.seed)
+        >>> sis_hash_helper(Seed(7))
+        b'(int, 7)'
     """
 
     use_for_hash = True
 
     def get(self) -> str:
-        """Return the Python text."""
+        """Return the Python text for the config file."""
         raise NotImplementedError(f"{type(self).__qualname__} must define get(), which returns its Python text.")
 
 
 class _NonhashedSerializerObject(SerializerObject):
-    """Base of objects that give text but have no hash."""
+    """Base class of serializer objects that give text but have no hash. A `Collection` leaves them out of its hash."""
 
     use_for_hash = False
 
@@ -105,7 +122,7 @@ class Composable(HashedAs, JobArgument):
     """Mix-in for objects whose text shares imports and names with the rest of the file."""
 
     def get(self) -> str:
-        """Return the Python text. Neither the object nor its hash changes."""
+        """Return the Python text for the config file. Neither the object nor its hash changes."""
         destination = destination_of_get.get()
         try:
             # In a config, the caller is foreign code. It arranges `sys.path` itself, perhaps for a local package copy.

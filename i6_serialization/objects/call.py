@@ -20,12 +20,20 @@ from i6_serialization.objects.pieces import Deferred, Destination, Piece
 @opaque
 @define(slots=False, eq=False, repr=False)
 class Call(Composable, SerializerObject):
-    """Call ``callable_name`` with ``(keyword, value)`` pairs. A string value is code; any other is written as a value.
+    """Write a call of a function or class that the config already knows, for example from an `Import`.
 
-    All but ``unhashed_kwargs`` enters the hash, the order of the pairs too.
+    Everything but ``unhashed_kwargs`` enters the hash, and so does the order of the pairs.
 
-    >>> Call("Schedule", [("peak", "7e-4"), ("epochs", [10, 20])], return_assign_variables="schedule").get()
-    'schedule = Schedule(peak=7e-4, epochs=[10, 20])\\n'
+    Args:
+        callable_name: The name to call, as it stands in the config.
+        kwargs: The arguments, as a list of ``(keyword, value)`` pairs. A string value is written as code, so a text
+            needs quotes of its own. A value may be another `Call`.
+        unhashed_kwargs: Further such pairs, which are written but not hashed.
+        return_assign_variables: The name, or a list of the names, that the result is assigned to.
+
+    Examples:
+        >>> Call("Schedule", [("peak", "7e-4"), ("epochs", [10, 20])], return_assign_variables="schedule").get()
+        'schedule = Schedule(peak=7e-4, epochs=[10, 20])\\n'
     """
 
     callable_name: str

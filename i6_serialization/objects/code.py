@@ -37,7 +37,17 @@ def _read(filename: Any, encoding: str) -> str:
 @opaque
 @define(slots=False, eq=False, repr=False)
 class NonhashedCode(JobArgument, _NonhashedSerializerObject):
-    """Text that stays out of the hash. A delayed ``code`` is resolved, so a `Path` gives its name."""
+    """Write a piece of code into a config as it is, and leave it out of the hash.
+
+    The object has no hash at all, so put it into a `Collection`, which skips it when hashing.
+
+    Args:
+        code: The text. A delayed value is resolved first, so a `Path` gives its file name.
+
+    Examples:
+        >>> NonhashedCode("import torch\\n").get()
+        'import torch\\n'
+    """
 
     code: Any
 
@@ -49,7 +59,13 @@ class NonhashedCode(JobArgument, _NonhashedSerializerObject):
 @opaque
 @define(slots=False, eq=False, repr=False)
 class NonhashedCodeFromFile(_NonhashedSerializerObject):
-    """The text of a UTF-8 file, gzipped or not. Neither its name nor its content is hashed."""
+    """Copy the text of a file into a config, and hash neither the file's name nor its content.
+
+    The object has no hash at all, so put it into a `Collection`, which skips it when hashing.
+
+    Args:
+        filename: A `Path` or the name of a file in UTF-8. If the name ends in ``.gz``, the file is unpacked.
+    """
 
     filename: Any
 
@@ -61,9 +77,12 @@ class NonhashedCodeFromFile(_NonhashedSerializerObject):
 @opaque
 @define(slots=False, eq=False, repr=False)
 class CodeFromFile(HashedAs, SerializerObject):
-    """The text of a UTF-8 file, gzipped or not. It hashes as ``filename`` or, on request, as its content.
+    """Copy the text of a file into a config. By default, ``filename`` enters the hash and the content does not.
 
-    Content that is hashed goes along with each copy, so a job writes what its id was made from.
+    Args:
+        filename: A `Path` or the name of a file in UTF-8. If the name ends in ``.gz``, the file is unpacked.
+        hash_full_content: Hash the content in place of the name. A job then keeps the content that was hashed, and
+            writes that even if the file is edited later.
     """
 
     filename: Any
@@ -99,7 +118,18 @@ class CodeFromFile(HashedAs, SerializerObject):
 @opaque
 @define(slots=False, eq=False, repr=False)
 class ExplicitHash(HashedAs, JobArgument, SerializerObject):
-    """No text; it hashes as ``hash``. Use it to tell apart experiments whose difference lies in unhashed code."""
+    """Add a value to a config's hash, and write nothing.
+
+    Use it to tell apart experiments whose only difference lies in code that is not hashed.
+
+    Args:
+        hash: The value to hash, such as ``"fixed-dropout"`` or a version number.
+
+    Examples:
+        >>> from i6_serialization import short_hash
+        >>> ExplicitHash("v2").get(), short_hash(ExplicitHash("v2")) == short_hash("v2")
+        ('', True)
+    """
 
     hash: Any
 

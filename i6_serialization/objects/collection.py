@@ -16,15 +16,22 @@ from i6_serialization.objects.pieces import Destination, Piece, pieces_of
 @opaque
 @define(slots=False, eq=False, repr=False)
 class Collection(Composable, CodeObject):
-    """The texts of ``serializer_objects`` in order. Those whose ``use_for_hash`` is false stay out of the hash.
+    """Join several serializer objects into one text with one hash, usually for the epilog of a `ReturnnConfig`.
 
-    >>> from i6_serialization import Import, NonhashedCode, short_hash
-    >>> both = Collection([Import("math.sqrt"), NonhashedCode("print(sqrt(4))\\n")])
-    >>> print(both.get(), end="")
-    from math import sqrt
-    print(sqrt(4))
-    >>> short_hash(both) == short_hash(Collection([Import("math.sqrt")]))
-    True
+    The hash has the members in their order. It leaves out those whose ``use_for_hash`` is false, such as
+    `NonhashedCode`.
+
+    Args:
+        serializer_objects: A list of serializer objects, such as `Import` and `Call`, in the order of their texts.
+
+    Examples:
+        >>> from i6_serialization import Import, NonhashedCode, short_hash
+        >>> both = Collection([Import("math.sqrt"), NonhashedCode("print(sqrt(4))\\n")])
+        >>> print(both.get(), end="")
+        from math import sqrt
+        print(sqrt(4))
+        >>> short_hash(both) == short_hash(Collection([Import("math.sqrt")]))
+        True
     """
 
     serializer_objects: Any

@@ -40,10 +40,15 @@ else:
 @opaque
 @define(slots=False, eq=False, repr=False, init=False)
 class CodeFromFunction(Composable, SerializerObject, _Theirs):
-    """Define ``name`` by the source of ``func``, with the imports, constants, helpers and closed-over values it uses.
+    """Copy the source of a function into a config, for a function that the training cannot import.
 
-    The hash has ``name`` and the function's path or, with ``hash_full_python_code``, its own source. What it brings
-    along is never hashed.
+    The imports, constants, helpers and closed-over values that the function uses are written too, but are never hashed.
+    By default, ``name`` and the function's import path enter the hash, so an edit of the code keeps the hash.
+
+    Args:
+        name: The name under which the config defines the function.
+        func: The function.
+        hash_full_python_code: Hash the function's own source text, with its comments and layout, in place of its path.
     """
 
     name: str

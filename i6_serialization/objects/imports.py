@@ -48,10 +48,21 @@ def _locate(obj: Any) -> tuple[str, str]:
 @opaque
 @define(slots=False, eq=False, repr=False, init=False)
 class Import(Composable, SerializerObject):
-    """Import one object by name. The path below ``unhashed_package_root`` and the alias enter the hash.
+    """Write an import of one function, class or other object into a config.
 
-    >>> Import("math.sqrt", import_as="root").get()
-    'from math import sqrt as root\\n'
+    The import path and the alias enter the hash. The object's source does not, so an edit of the code keeps the hash.
+
+    Args:
+        code_object_path: A path like ``"my_package.models.Encoder"``, or the function or class itself.
+        import_as: The name that the object gets in the config, if that is not its own.
+        unhashed_package_root: A beginning of the path that is left out of the hash, so that the package can be renamed
+            or moved.
+        use_for_hash: If this is false, a `Collection` leaves the whole import out of its hash.
+        ignore_import_as_for_hash: Leave ``import_as`` out of the hash.
+
+    Examples:
+        >>> Import("math.sqrt", import_as="root").get()
+        'from math import sqrt as root\\n'
     """
 
     code_object: str
@@ -146,15 +157,27 @@ class Import(Composable, SerializerObject):
 @opaque
 @define(slots=False, eq=False, repr=False, init=False)
 class PartialImport(Import):  # type: ignore[override]  # attrs makes an __attrs_init__ for each
-    """Import a callable with some keyword arguments fixed. ``hashed_arguments`` enter the hash beside the path.
+    """Write an import of a function or class into a config, with some keyword arguments fixed by ``functools.partial``.
 
-    >>> rounder = PartialImport(
-    ...     code_object_path="builtins.round", unhashed_package_root=None, import_as="rounder",
-    ...     hashed_arguments={"ndigits": 1}, unhashed_arguments={},
-    ... )
-    >>> exec(rounder.get(), names := {})
-    >>> names["rounder"](2.34)
-    2.3
+    The hash has ``hashed_arguments`` and what an `Import` would hash: the path and the alias, but not the source.
+
+    Args:
+        code_object_path: A path like ``"my_package.models.Encoder"``, or the function or class itself.
+        unhashed_package_root: A beginning of the path that is left out of the hash, or ``None`` to hash all of it.
+        hashed_arguments: The keyword arguments that are written and hashed.
+        unhashed_arguments: The keyword arguments that are written but not hashed.
+        import_as: The name that the result gets in the config. The default is the name of the imported object.
+        use_for_hash: If this is false, a `Collection` leaves the whole object out of its hash.
+        ignore_import_as_for_hash: Leave ``import_as`` out of the hash.
+
+    Examples:
+        >>> rounder = PartialImport(
+        ...     code_object_path="builtins.round", unhashed_package_root=None, import_as="rounder",
+        ...     hashed_arguments={"ndigits": 1}, unhashed_arguments={},
+        ... )
+        >>> exec(rounder.get(), names := {})
+        >>> names["rounder"](2.34)
+        2.3
     """
 
     hashed_arguments: dict[str, Any]
@@ -220,7 +243,28 @@ class PartialImport(Import):  # type: ignore[override]  # attrs makes an __attrs
 
 
 class CallImport(PartialImport):
-    """Import a callable and call it. It hashes exactly as a `PartialImport` with the same arguments."""
+    """Write a call of an imported function or class into a config, and give the result a name.
+
+    It hashes exactly as a `PartialImport` with the same arguments, so changing one for the other keeps the hash.
+
+    Args:
+        code_object_path: A path like ``"my_package.models.Encoder"``, or the function or class itself.
+        unhashed_package_root: A beginning of the path that is left out of the hash, or ``None`` to hash all of it.
+        hashed_arguments: The keyword arguments that are written and hashed.
+        unhashed_arguments: The keyword arguments that are written but not hashed.
+        import_as: The name that the result gets in the config. The default is the name of the imported object.
+        use_for_hash: If this is false, a `Collection` leaves the whole object out of its hash.
+        ignore_import_as_for_hash: Leave ``import_as`` out of the hash.
+
+    Examples:
+        >>> share = CallImport(
+        ...     code_object_path="fractions.Fraction", unhashed_package_root=None, import_as="share",
+        ...     hashed_arguments={"numerator": 1, "denominator": 3}, unhashed_arguments={},
+        ... )
+        >>> exec(share.get(), names := {})
+        >>> names["share"]
+        Fraction(1, 3)
+    """
 
     TEMPLATE: ClassVar[str] = (
         '${OBJECT_NAME} = __import__("${IMPORT_PATH}", fromlist=["${IMPORT_NAME}"]).${IMPORT_NAME}(\n'
@@ -232,7 +276,11 @@ class CallImport(PartialImport):
 @opaque
 @define(slots=False, eq=False, repr=False)
 class ExternalImport(Composable, SerializerObject):
-    """Put a folder, such as a cloned repository, first on ``sys.path``. It hashes as ``import_path``."""
+    """Let a config import from a folder, such as a cloned repository, by putting that folder first on ``sys.path``.
+
+    Args:
+        import_path: The folder, usually as a `Path`. It enters the hash, and the files in it do not.
+    """
 
     import_path: Any
 

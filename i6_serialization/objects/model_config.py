@@ -37,9 +37,21 @@ class _Omitted(HashAs):
 def build_config_constructor_serializers(
     cfg: Any, variable_name: str | None = None, unhashed_package_root: str | None = None
 ) -> tuple[Call, list[Import]]:
-    """Return a `Call` that rebuilds the dataclass ``cfg``, and the imports that it needs.
+    """Turn a dataclass, such as a model config of the library i6_models, into serializer objects that rebuild it.
 
-    As upstream, ``unhashed_package_root`` does not reach nested configs, and repeated imports all stay.
+    This keeps the hashes of experiments that were made with the function of this name in i6_experiments. For new
+    experiments, `Assign` is simpler. The names of the classes, the values of the fields and ``variable_name`` enter the
+    hash of the call, and the import paths enter that of the imports.
+
+    Args:
+        cfg: An instance of a dataclass.
+        variable_name: The name that the rebuilt object gets in the config.
+        unhashed_package_root: As for `Import`. It does not reach the imports of nested configs, because that would
+            change the existing hashes.
+
+    Returns:
+        The `Call` that rebuilds ``cfg``, and the `Import` objects that must come before it. An import that is needed
+            twice is listed twice.
     """
     if not dataclasses.is_dataclass(cfg) or isinstance(cfg, type):
         raise ArgumentError(f"expected an instance of a dataclass, not {cfg!r}; Assign(name, value) writes any value.")
@@ -78,8 +90,8 @@ def build_config_constructor_serializers(
     return Call(class_name, kwargs, return_assign_variables=variable_name), imports
 
 
-#: i6_core's name for it.
 build_i6_models_config_constructor_serializers = build_config_constructor_serializers
+"""Another name for `build_config_constructor_serializers`, which is the one that the library i6_core uses."""
 
 
 def _is_i6_models(value: Any, class_name: str) -> type | None:

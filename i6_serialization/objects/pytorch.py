@@ -30,9 +30,14 @@ _GET_MODEL = (
 @opaque
 @define(slots=False, eq=False, repr=False)
 class PyTorchModel(Composable, SerializerObject):
-    """Define ``get_model``, which calls an imported class with ``epoch``, ``step`` and ``model_kwargs``.
+    """Write the function ``get_model`` into a config, which RETURNN calls to build a PyTorch model.
 
-    Only ``model_kwargs`` is hashed; the class enters the hash through its `Import`.
+    That function calls a class with ``epoch``, ``step`` and ``model_kwargs``. Only ``model_kwargs`` enters the hash of
+    this object; the class is hashed through its own `Import`.
+
+    Args:
+        model_class_name: The name of the model's class in the config. An `Import` must provide it.
+        model_kwargs: The other keyword arguments for the class.
     """
 
     model_class_name: str
@@ -63,10 +68,16 @@ class PyTorchModel(Composable, SerializerObject):
 @opaque
 @define(slots=False, eq=False, repr=False)
 class TorchCollection(Collection):
-    """A `Collection`, with the same hash, that first makes the recipes importable.
+    """A `Collection` whose text first lets the config import your own packages.
 
-    With ``make_local_package_copy``, the ``packages`` (dotted names or paths) are copied beside the config file and
-    imported from there, so that later edits do not reach a running training.
+    By default, it puts the folder of your recipes, the scripts that define your experiments, on ``sys.path``. It hashes
+    as a `Collection` of the same objects: the other arguments do not count.
+
+    Args:
+        serializer_objects: A list of serializer objects, such as `Import` and `Call`, in the order of their texts.
+        packages: The packages for ``make_local_package_copy``, as a set of dotted names or paths.
+        make_local_package_copy: Copy the ``packages`` beside the config file, and import them from there, so that later
+            edits do not reach a running training.
     """
 
     serializer_objects: Any

@@ -2,7 +2,6 @@
 
 from i6_serialization.objects.code import NonhashedCode
 
-#: Lets deep networks be built without a stack overflow.
 PythonEnlargeStackWorkaroundNonhashedCode = NonhashedCode(
     """\
 import resource
@@ -20,8 +19,8 @@ except (OSError, ValueError) as _error:
 sys.setrecursionlimit(1_000_000)
 """
 )
+"""A `NonhashedCode` that raises the limits on the stack and on recursion, so that a very deep network can be built."""
 
-#: Defines ``cf(filename)``, which asks the cluster's cache manager for a local copy of a file.
 PythonCacheManagerFunctionNonhashedCode = NonhashedCode(
     '''\
 _local_copies = {}
@@ -45,6 +44,10 @@ def cf(filename):
     return _local_copies[filename]
 '''
 )
+"""A `NonhashedCode` that defines ``cf(filename)``, which returns the name of a local copy of a file.
 
-#: Tells editors that the file is Python. It belongs at the start or the end.
+The command ``cf``, the cache manager of the i6 cluster, makes the copy. If that fails, the file itself is used.
+"""
+
 PythonModelineNonhashedCode = NonhashedCode("# -*- mode: python; tab-width: 4 -*-\n")
+"""A `NonhashedCode` with a comment that tells editors that the config is Python. Put it at the start or the end."""

@@ -57,12 +57,13 @@ def with_choices(choices: Mapping[str, Any], build: Any, /, *args: Any, **kwargs
         choices: The value for each choice, by its ``uid``. ``"#0"`` is the first choice without one, and ``"opt#1"``
             the second with the ``uid`` ``"opt"``.
         build: The class or function to call.
-        args: Its positional arguments.
-        kwargs: Its keyword arguments.
+        *args: Its positional arguments.
+        **kwargs: Its keyword arguments.
 
-    >>> from i6_serialization import Select
-    >>> with_choices({"opt": "sgd", "#0": 2}, lambda: (Select(["adam", "sgd"], uid="opt"), Select([1, 2])))
-    ('sgd', 2)
+    Examples:
+        >>> from i6_serialization import Select
+        >>> with_choices({"opt": "sgd", "#0": 2}, lambda: (Select(["adam", "sgd"], uid="opt"), Select([1, 2])))
+        ('sgd', 2)
     """
     strategy = _GivenChoices(choices)
     built = Generator(lambda: build(*args, **kwargs), strategy=strategy).call()

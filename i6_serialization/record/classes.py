@@ -46,12 +46,13 @@ def serialize_cls(cls: _Class) -> _Class:
     Args:
         cls: The class. For another module's class, a subclass is returned and the original stays as it is.
 
-    >>> from i6_serialization import get_init_parameters_or_fail
-    >>> @serialize_cls
-    ... class Encoder:
-    ...     def __init__(self, dim, dropout=0.1): ...
-    >>> get_init_parameters_or_fail(Encoder(512))
-    {'dim': 512}
+    Examples:
+        >>> from i6_serialization import get_init_parameters_or_fail
+        >>> @serialize_cls
+        ... class Encoder:
+        ...     def __init__(self, dim, dropout=0.1): ...
+        >>> get_init_parameters_or_fail(Encoder(512))
+        {'dim': 512}
     """
     return _decorated(cls, _RECORD, "serialize_cls")
 
@@ -102,13 +103,14 @@ def serialize(cls: type[T], /, *args: Any, **kwargs: Any) -> T:
 
     Args:
         cls: The class to call.
-        args: Its positional arguments. They are recorded by name, so they hash like the same keywords.
-        kwargs: Its keyword arguments.
+        *args: Its positional arguments. They are recorded by name, so they hash like the same keywords.
+        **kwargs: Its keyword arguments.
 
-    >>> from textwrap import TextWrapper
-    >>> from i6_serialization import json_dumps
-    >>> json_dumps(serialize(TextWrapper, 40))
-    '{"__type__": "textwrap.TextWrapper", "arguments": {"width": 40}}'
+    Examples:
+        >>> from textwrap import TextWrapper
+        >>> from i6_serialization import json_dumps
+        >>> json_dumps(serialize(TextWrapper, 40))
+        '{"__type__": "textwrap.TextWrapper", "arguments": {"width": 40}}'
     """
     if not isinstance(cls, type):
         raise ArgumentError(

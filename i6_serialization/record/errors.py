@@ -4,7 +4,7 @@ from i6_serialization.errors import SerializationError
 
 
 class NoRecordError(SerializationError, ValueError):
-    """An object does not know the constructor call that made it."""
+    """An object has no record of the constructor call that made it. `serialize_cls` and `serialize` give it one."""
 
 
 class JsonError(SerializationError, ValueError):

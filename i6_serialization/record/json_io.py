@@ -22,19 +22,23 @@ _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 
 
 def json_dumps(obj: Any, *, indent: int | str | None = None, sort_keys: bool = False) -> str:
-    """Return ``obj`` as JSON that loads to a value with the same hash.
+    """Return a value as JSON text, which `json_loads` turns into a value with the same hash.
 
-    A recorded object is written as its class and arguments. An object that has neither a record nor a JSON form of its
-    own gives a `NoRecordError`.
+    An object with a record of its constructor call, from `serialize_cls` or `serialize`, is written as its class and
+    these arguments.
 
     Args:
         obj: The value to write.
         indent: As for ``json.dumps``. The default gives one line.
         sort_keys: Sort the keys of dicts and the arguments of calls.
 
-    >>> import math
-    >>> json_dumps({"activation": math.tanh, "kernel": (3, 3)})
-    '{"activation": {"__typename__": "math.tanh"}, "kernel": {"__tuple__": [3, 3]}}'
+    Raises:
+        NoRecordError: An object has neither a record nor a JSON form of its own.
+
+    Examples:
+        >>> import math
+        >>> json_dumps({"activation": math.tanh, "kernel": (3, 3)})
+        '{"activation": {"__typename__": "math.tanh"}, "kernel": {"__tuple__": [3, 3]}}'
     """
     tree = encode(obj)
     try:
@@ -51,11 +55,11 @@ def json_dumps(obj: Any, *, indent: int | str | None = None, sort_keys: bool = F
 def json_dump(
     obj: Any, fp: str | os.PathLike[str] | IO[Any], *, indent: int | str | None = None, sort_keys: bool = False
 ) -> None:
-    """Write `json_dumps` to an open file, or replace a named one atomically. After an error, nothing is written.
+    """Write a value to a file, as the JSON text that `json_dumps` gives. After an error, nothing is written.
 
     Args:
         obj: The value to write.
-        fp: The name of a file, or a file that is open for text or bytes.
+        fp: The name of a file, which is replaced atomically, or a file that is open for text or bytes.
         indent: As for ``json.dumps``. The default gives one line.
         sort_keys: Sort the keys of dicts and the arguments of calls.
     """
@@ -77,8 +81,9 @@ def json_loads(string: str | bytes, *, allow: str | Iterable[str] = ()) -> Any:
         allow: Packages, modules or single names that the text may use as well, or ``"*"`` for all. The text can call
             any class that these define with any arguments, so allow only what you trust it with.
 
-    >>> json_loads('{"__typename__": "math.tanh"}', allow=["math"])
-    <built-in function tanh>
+    Examples:
+        >>> json_loads('{"__typename__": "math.tanh"}', allow=["math"])
+        <built-in function tanh>
     """
     resolver = Resolver(allow)
     if not isinstance(string, (str, bytes, bytearray)):

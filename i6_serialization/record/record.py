@@ -190,10 +190,11 @@ def omitted_defaults(obj: Any) -> dict[str, Any]:
     Args:
         obj: An object with a record. Any other gives a `NoRecordError`.
 
-    >>> from i6_serialization import serialize
-    >>> from textwrap import TextWrapper
-    >>> omitted_defaults(serialize(TextWrapper, width=40))["tabsize"]
-    8
+    Examples:
+        >>> from i6_serialization import serialize
+        >>> from textwrap import TextWrapper
+        >>> omitted_defaults(serialize(TextWrapper, width=40))["tabsize"]
+        8
     """
     record = record_of(obj)
     if record is None:

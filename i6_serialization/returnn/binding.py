@@ -15,7 +15,19 @@ if TYPE_CHECKING or not (HAS_SISYPHUS and has_module("i6_core.returnn.config")):
     ConfigBase = object
 
     class CodeWrapper:
-        """A config value that is written as code, not as a string. It hashes by its class name and ``code``."""
+        """Marks a string in a config as code, so that it is written without quotes.
+
+        The name of this class and the code enter the hash. If the library i6_core is installed with Sisyphus, this is
+        its class of the same name.
+
+        Args:
+            code: A Python expression, as a string or as a delayed value that gives one.
+
+        Examples:
+            >>> from i6_serialization import to_python
+            >>> print(to_python({"batch_size": CodeWrapper("160 * 100")}), end="")
+            batch_size = 160 * 100
+        """
 
         def __init__(self, code: Any) -> None:
             self.code = code

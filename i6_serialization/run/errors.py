@@ -16,4 +16,4 @@ class IgnoredResourceWarning(UserWarning):
 
 
 class CodeChangedWarning(UserWarning):
-    """A worker imported other code or globals than the driver has, so its result is stored under another key."""
+    """A worker has other code or globals than the process that submitted the call, so the result has another key."""

@@ -37,20 +37,28 @@ _USER_FRAME = 4  # as a stacklevel: _prepare, _submit_all, submit or map, its ca
 
 
 class Executor(concurrent.futures.Executor):
-    """Runs each call once: finished calls come from the cache, and equal calls that are pending share one run.
+    """Runs function calls in parallel, on this machine or on a Slurm cluster, and caches their results.
 
-    Keys and entries are those of ``@checkpoint``. Workers store their own results, so a driver that is started again
-    redoes nothing that finished, and picks up the Slurm jobs that are still queued.
+    It is used like the executors of ``concurrent.futures``. A call that has finished before comes from the cache, and
+    equal calls that are pending share one run. The keys and entries are those of `checkpoint`: the function's name, its
+    logic and its arguments count, and the resources do not.
 
-    :param directory: the cache folder; ``None`` is the global default. On a cluster, the nodes must see it.
-    :param engine: ``"local"`` for processes on this machine, or ``"slurm"``.
-    :param max_workers: how many calls run at once; by default one per CPU, and on Slurm as many as it allows.
-    :param resource_dict: what each call needs. ``submit`` and ``map`` can override single entries.
+    The workers store their results themselves. So a script that is started again repeats nothing that has finished, and
+    picks up the Slurm jobs that are still queued.
 
-    >>> import tempfile
-    >>> with tempfile.TemporaryDirectory() as folder, Executor(directory=folder) as executor:
-    ...     list(executor.map(pow, [2, 3], [5, 2]))
-    [32, 9]
+    Args:
+        directory: The cache folder, which a cluster's nodes must see. `defaults` says which is used without it.
+        engine: ``"local"`` for processes on this machine, or ``"slurm"``.
+        max_workers: How many calls run at once. The default is one for each CPU, or as many as Slurm allows.
+        resource_dict: What each call needs, such as ``{"gpus_per_core": 1, "memory": 16, "time": 90}``, in gigabytes
+            and minutes. The other keys are ``cores``, ``threads_per_core``, ``partition``, ``cwd``, ``error_log_file``,
+            ``slurm_cmd_args`` and ``openmpi_oversubscribe``.
+
+    Examples:
+        >>> import tempfile
+        >>> with tempfile.TemporaryDirectory() as folder, Executor(directory=folder) as executor:
+        ...     list(executor.map(pow, [2, 3], [5, 2]))
+        [32, 9]
     """
 
     def __init__(
@@ -83,7 +91,16 @@ class Executor(concurrent.futures.Executor):
     def submit(  # type: ignore[override]
         self, fn: Callable[..., R], /, *args: Any, resource_dict: Mapping[str, Any] | None = None, **kwargs: Any
     ) -> Future[R]:
-        """Return a future for ``fn(*args, **kwargs)``. A call that cannot be keyed or pickled is refused at once."""
+        """Start one call, unless its result is stored, and return a future for the result.
+
+        A call that cannot be hashed or pickled raises an exception at once.
+
+        Args:
+            fn: The function to call.
+            *args: Its positional arguments.
+            resource_dict: Entries that replace those of the executor's ``resource_dict`` for this call.
+            **kwargs: Its keyword arguments.
+        """
         return self._submit_all(fn, [(args, kwargs)], self._read_resources(resource_dict))[0]
 
     def map(  # type: ignore[override,unused-ignore]
@@ -95,10 +112,18 @@ class Executor(concurrent.futures.Executor):
         resource_dict: Mapping[str, Any] | None = None,
         progress: bool = False,
     ) -> Iterator[R]:
-        """Submit all calls now, on Slurm as job arrays, and yield their results in order.
+        """Submit a call for each item now, on Slurm as job arrays, and return an iterator over the results in order.
 
-        A failed call raises in its turn, while the others run on and are stored. A timeout cancels those that have not
-        started. ``progress`` shows a bar on stderr. ``chunksize`` has no effect, since each call has its own entry.
+        A failed call raises its exception in its turn, while the other calls run on and are stored.
+
+        Args:
+            fn: The function to call.
+            *iterables: One iterable for each positional argument, as for the built-in ``map``.
+            timeout: The seconds to wait for all results. After that, the iterator raises a ``TimeoutError`` and cancels
+                the calls that have not started.
+            chunksize: Has no effect, since each call has an entry of its own in the cache.
+            resource_dict: Entries that replace those of the executor's ``resource_dict`` for these calls.
+            progress: Show a progress bar on stderr.
         """
         deadline = None if timeout is None else time.monotonic() + timeout
         calls = [(args, dict[str, Any]()) for args in zip(*iterables, strict=False)]
@@ -106,7 +131,12 @@ class Executor(concurrent.futures.Executor):
         return _results(futures, deadline, label=prepare_key(fn, (), {})[0].name if progress else None)
 
     def shutdown(self, wait: bool = True, *, cancel_futures: bool = False) -> None:
-        """Take no more calls. ``cancel_futures`` cancels those that have not started, also in Slurm's queue."""
+        """Take no more calls. Leaving a ``with`` block does this too.
+
+        Args:
+            wait: Return only when the pending calls have ended.
+            cancel_futures: Cancel the calls that have not started, also in Slurm's queue.
+        """
         with self._lock:
             self._closed = True
             calls = list(self._pending.values())

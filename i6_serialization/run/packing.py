@@ -31,14 +31,21 @@ def serialize_funct(
     resource_dict: Mapping[str, Any] | None = None,
     cache_key: str | None = None,
 ) -> tuple[str, dict[str, Any]]:
-    """Return the key of a call and a dict of its parts.
+    """Return the cache key of a call and a dict of the call's parts, without running it.
 
-    The key is ``cache_key``, or else the one ``@checkpoint`` would use: the callable's name and a hash of its logic and
-    arguments. Resources never affect it.
+    The key is the one that `checkpoint` and `Executor` use: the function's name, and a hash of its logic and arguments.
 
-    >>> key, data = serialize_funct(round, [2.5], resource_dict={"memory": 4})
-    >>> key.startswith("round-"), key == serialize_funct(round, fn_kwargs={"number": 2.5})[0], list(data)
-    (True, True, ['fn', 'args', 'kwargs', 'resource_dict'])
+    Args:
+        fn: The function.
+        fn_args: The positional arguments of the call.
+        fn_kwargs: The keyword arguments of the call.
+        resource_dict: What the call needs, as for `Executor`. It goes into the dict, and never into the key.
+        cache_key: A key to return in place of the computed one. It must be usable as a file name.
+
+    Examples:
+        >>> key, data = serialize_funct(round, [2.5], resource_dict={"memory": 4})
+        >>> key.startswith("round-"), key == serialize_funct(round, fn_kwargs={"number": 2.5})[0], list(data)
+        (True, True, ['fn', 'args', 'kwargs', 'resource_dict'])
     """
     args, kwargs = [] if fn_args is None else fn_args, {} if fn_kwargs is None else fn_kwargs
     context, identifier = prepare_key(fn, args, kwargs)
@@ -51,9 +58,12 @@ def serialize_funct(
 
 
 def cloudpickle_register(ind: int = 1) -> None:
-    """Send the calling module's functions and classes to workers by value, so that they need not import it.
+    """Send the calling module's functions and classes to an `Executor`'s workers, which then need not import it.
 
-    Workers then see the module as it is in the driver. ``ind`` counts frames: 2 means the caller's caller.
+    The workers see the module as it is in the process that submits the calls.
+
+    Args:
+        ind: Which module is meant: 1 is that of the caller, 2 that of the caller's caller, and so on.
     """
     import cloudpickle
 

@@ -13,12 +13,18 @@ from i6_serialization.sweep.walks import OrderedWalk, ShuffledWalk
 
 
 class DfsStrategy(Strategy):
-    """Gives every point once, depth first: the last choice changes fastest.
+    """The default strategy, which gives every point of a sweep once. The last choice changes fastest.
 
-    Its operators, and those of a subclass, return or yield all their options in order.
+    Each `operator` of this class, and of a subclass, returns or yields all options of a choice in order.
 
-    :param operator_iterator_bound: try only this many options of each choice.
-    :param shuffle_seed: give the same points in a random order that this seed fixes.
+    Args:
+        operator_iterator_bound: Try only this many options of each choice.
+        shuffle_seed: Give the same points in a random order, which this seed fixes.
+
+    Examples:
+        >>> from i6_serialization import Select, generator
+        >>> list(generator(lambda: Select("abc") + Select("xyz"), strategy=DfsStrategy(2)).generate())
+        ['ax', 'ay', 'bx', 'by']
     """
 
     _run_state = ("_walk",)
@@ -63,20 +69,55 @@ class DfsStrategy(Strategy):
 
     @operator
     def Select(self, domain: Any, context: Any = None, **kwargs: Any) -> Iterable[Any]:
+        """Return all options of a call of ``Select``, in order.
+
+        Args:
+            domain: The values to choose from.
+            context: Not used.
+            **kwargs: The other keywords of the choice, which are ignored.
+        """
         return domain if isinstance(domain, Iterator) else built_in_options("Select", domain, kwargs)
 
     @operator
     def Subset(self, domain: Any, context: Any = None, **kwargs: Any) -> Iterable[Any]:
+        """Return all options of a call of ``Subset``, in order.
+
+        Args:
+            domain: The values to choose from.
+            context: Not used.
+            **kwargs: The other keywords of the choice, of which ``lengths`` and ``include_empty`` are used.
+        """
         return built_in_options("Subset", domain, kwargs)
 
     @operator
     def OrderedSubset(self, domain: Any, context: Any = None, **kwargs: Any) -> Iterable[Any]:
+        """Return all options of a call of ``OrderedSubset``, in order.
+
+        Args:
+            domain: The values to choose from.
+            context: Not used.
+            **kwargs: The other keywords of the choice, of which ``lengths`` and ``include_empty`` are used.
+        """
         return built_in_options("OrderedSubset", domain, kwargs)
 
     @operator
     def Product(self, domain: Any, context: Any = None, **kwargs: Any) -> Iterable[Any]:
+        """Return all options of a call of ``Product``, in order.
+
+        Args:
+            domain: The lists to choose from.
+            context: Not used.
+            **kwargs: The other keywords of the choice, which are ignored.
+        """
         return built_in_options("Product", domain, kwargs)
 
     @operator
     def Sequence(self, domain: Any, context: Any = None, **kwargs: Any) -> Iterable[Any]:
+        """Return all options of a call of ``Sequence``, in order.
+
+        Args:
+            domain: The values to choose from.
+            context: Not used.
+            **kwargs: The other keywords of the choice, of which ``max_len`` and ``lengths`` are used.
+        """
         return built_in_options("Sequence", domain, kwargs)

@@ -4,11 +4,11 @@ from i6_serialization.errors import SerializationError
 
 
 class SweepError(SerializationError):
-    """A choice cannot be made, or a generator has no result."""
+    """A choice cannot be made, for example outside of a generator, or a generator has no result."""
 
 
 class ReplayError(SweepError):
-    """A replay does not fit the generator."""
+    """The choices that were to be repeated do not fit the choices that the generator makes."""
 
 
 class ExceptionAsContinue(Exception):

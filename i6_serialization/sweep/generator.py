@@ -48,7 +48,21 @@ def _checked_hooks(hooks: Iterable[Hook]) -> tuple[Hook, ...]:
 
 
 class Generator:
-    """A function with choice points, as a space of results. See ``generator``."""
+    """A sweep: a function that makes choices, and that is run once for each combination of them.
+
+    The decorator `generator` makes these objects. Each combination of choices is called a point.
+
+    Args:
+        func: The function, which makes its choices with `Select` and the like, and returns one result.
+        strategy: Which points are visited, and in what order. `with_env` lists the possible values.
+        model: A `GeneratorModel` that says which values each choice tries.
+        name: Registers the generator for `get_generator_by_name`, and replaces the function's name in traces and for
+            ``@operator(gen_name=...)``.
+        group: Registers the generator for `get_group_by_name` and ``@operator(gen_group=...)``.
+        caching: When another generator calls this one in depth-first order, do not run it again while only later
+            choices change. Those results then share the object that this generator returned.
+        metadata: Any dict of your own. It is kept as the attribute ``metadata``.
+    """
 
     def __init__(
         self,
@@ -80,11 +94,24 @@ class Generator:
             _groups.setdefault(group, {})[self.__module__, getattr(func, "__qualname__", ""), self.name] = self
 
     def generate(self, /, *args: Any, **kwargs: Any) -> Iterator[Any]:
-        """Yield the results for these arguments, each computed when it is asked for."""
+        """Yield the result of each point. A result is computed only when it is asked for.
+
+        Args:
+            *args: The positional arguments for each run of the function.
+            **kwargs: The keyword arguments for each run.
+        """
         return iterate(self.func, Place(self.name, self.group), self.settings, args, kwargs)
 
     def call(self, /, *args: Any, **kwargs: Any) -> Any:
-        """Return the first result."""
+        """Return the first result that `generate` would yield.
+
+        Args:
+            *args: The positional arguments for the function.
+            **kwargs: Its keyword arguments.
+
+        Raises:
+            SweepError: Every point was dropped.
+        """
         results = iterate(self.func, Place(self.name, self.group), self.settings, args, kwargs, only_one=True)
         with contextlib.closing(results):
             for result in results:
@@ -110,16 +137,26 @@ class Generator:
         hooks: Iterable[Hook] | None = None,
         ignore_exceptions: bool | None = None,
     ) -> Generator:
-        """Return this generator with other settings. It always runs by itself, also inside another generator.
+        """Return a copy of this generator with other settings. A setting that is left at ``None`` stays as it is.
 
-        :param strategy: ``"dfs"`` (every point, in order), ``"shuffled"`` (every point, in random order),
-            ``"randomized"`` (endless draws) or a ``Strategy``.
-        :param seed: for ``"shuffled"`` and ``"randomized"``; alone, it implies the latter.
-        :param model: says which values each choice tries.
-        :param tracing: yield pairs of a result and its ``GeneratorTrace``.
-        :param replay: a trace, to repeat its run; or a dict of ``uid`` to the values that this choice takes in turn.
-        :param hooks: called around each run and each choice, in place of the default hooks.
-        :param ignore_exceptions: drop the points whose run raises.
+        The copy always runs by itself: if another generator calls it, its choices do not join that generator's run.
+
+        Args:
+            strategy: ``"dfs"`` gives every point in order, ``"shuffled"`` every point in random order, and
+                ``"randomized"`` draws points without end. An instance of `Strategy` is accepted too.
+            seed: The seed for ``"shuffled"`` and ``"randomized"``. Without a ``strategy``, it selects the latter.
+            model: A `GeneratorModel` that says which values each choice tries.
+            tracing: Yield pairs of a result and its `GeneratorTrace`.
+            replay: A trace, whose run is then repeated. Or a dict that fixes some choices: it maps a ``uid`` to a list
+                with one value for each time that a run makes this choice.
+            hooks: `Hook` objects that are called around each run and each choice, in place of the default hooks.
+            ignore_exceptions: Drop the points whose run raises an exception other than a `SweepError`.
+
+        Examples:
+            >>> from i6_serialization import Select
+            >>> space = generator(lambda: (Select(["adam", "sgd"], uid="opt"), Select([1, 2])))
+            >>> list(space.with_env(replay={"opt": ["sgd"]}).generate())
+            [('sgd', 1), ('sgd', 2)]
         """
         changes: dict[str, Any] = {"model": model, "tracing": tracing, "ignore_exceptions": ignore_exceptions}
         if strategy is not None or seed is not None:
@@ -132,22 +169,42 @@ class Generator:
         return self._replace(settings=evolve(self.settings, **given), _joins_caller=False)
 
     def set_default_strategy(self, strategy: str | Strategy, as_group: bool = True) -> None:
-        """Use ``strategy`` from now on, by default in the whole group."""
+        """Change the strategy of this generator itself, where `with_env` would return a copy.
+
+        Args:
+            strategy: ``"dfs"``, ``"shuffled"``, ``"randomized"`` or an instance of `Strategy`.
+            as_group: Also change the other generators of its group.
+        """
         made = _make_strategy(strategy)
         for member in self._members(as_group):
             member.settings = evolve(member.settings, strategy=made)
 
     def set_default_model(self, model: GeneratorModel | None) -> None:
-        """Use ``model`` from now on."""
+        """Change the model of this generator itself, where `with_env` would return a copy.
+
+        Args:
+            model: Says which values each choice tries. ``None`` removes the present model.
+        """
         self.settings = evolve(self.settings, model=model)
 
     def register_default_hooks(self, *hooks: Hook, as_group: bool = True) -> None:
-        """Call ``hooks`` from now on, by default in the whole group."""
+        """Add hooks that are called in every later iteration of this generator.
+
+        Args:
+            *hooks: Instances of subclasses of `Hook`.
+            as_group: Also add them to the other generators of its group.
+        """
         for member in self._members(as_group):
             member.settings = evolve(member.settings, hooks=member.settings.hooks + _checked_hooks(hooks))
 
     def deregister_default_hook(self, hook: Hook, as_group: bool = True, ignore_errors: bool = False) -> None:
-        """Undo ``register_default_hooks`` for one hook."""
+        """Remove a hook that `register_default_hooks` has added.
+
+        Args:
+            hook: The very object that was added.
+            as_group: Also remove it from the other generators of the group.
+            ignore_errors: Do not raise an `ArgumentError` if this generator does not have the hook.
+        """
         if not ignore_errors and all(other is not hook for other in self.settings.hooks):
             raise ArgumentError(f"{hook!r} is not a default hook of {self.name}.")
         for member in self._members(as_group):
@@ -182,37 +239,53 @@ def generator(func: Callable[..., Any], /, **options: Any) -> Generator: ...
 @overload
 def generator(**options: Any) -> Callable[[Callable[..., Any]], Generator]: ...
 def generator(func: Callable[..., Any] | None = None, /, **options: Any) -> Any:
-    """Turn a function with choice points into the space of its results.
+    """Turn a function that makes choices into a sweep over all combinations of these choices.
 
-    The function is run once for each point. Its path may depend on its arguments and its choices, and on nothing else.
+    The function is run once for each combination, so a later choice can depend on an earlier one. Which choices it
+    makes may depend on its arguments and its earlier choices, and on nothing else.
 
-    >>> from i6_serialization import Select
-    >>> @generator
-    ... def optimizers():
-    ...     name = Select(["adam", "sgd"], uid="opt")
-    ...     return name, Select([0.0, 0.9]) if name == "sgd" else None
-    >>> list(optimizers.generate())
-    [('adam', None), ('sgd', 0.0), ('sgd', 0.9)]
+    Args:
+        func: The function. Leave it out to give options, as in ``@generator(strategy="shuffled")``.
+        **options: ``strategy``, ``model``, ``name``, ``group``, ``caching`` and ``metadata``, as for `Generator`.
 
-    :param strategy: the default for ``with_env``'s argument of this name, and likewise ``model``.
-    :param name: for ``get_generator_by_name`` and ``@operator(gen_name=...)``.
-    :param group: for ``get_group_by_name`` and ``@operator(gen_group=...)``.
-    :param caching: as a sub-generator in depth-first order, it is not run again while only later choices change.
-        Those results then share the object that it returned.
-    :param metadata: any dict, kept as ``.metadata``.
+    Returns:
+        A `Generator`, whose method ``generate`` yields the results.
+
+    Examples:
+        >>> from i6_serialization import Select
+        >>> @generator
+        ... def optimizers():
+        ...     name = Select(["adam", "sgd"], uid="opt")
+        ...     return name, Select([0.0, 0.9]) if name == "sgd" else None
+        >>> list(optimizers.generate())
+        [('adam', None), ('sgd', 0.0), ('sgd', 0.9)]
     """
     return functools.partial(Generator, **options) if func is None else Generator(func, **options)
 
 
 def get_generator_by_name(name: str) -> Generator:
-    """Return the generator that was last defined with ``name=name``."""
+    """Return a generator that was registered under a name.
+
+    Args:
+        name: The name from ``@generator(name=...)``. If several generators were given it, the last one is returned.
+
+    Raises:
+        ArgumentError: No generator has this name.
+    """
     if name not in _by_name:
         raise ArgumentError(f"no generator was defined with name={name!r}; the names are {sorted(_by_name)}.")
     return _by_name[name]
 
 
 def get_group_by_name(group: str) -> list[Generator]:
-    """Return the generators that were defined with ``group=group``."""
+    """Return the generators of a group.
+
+    Args:
+        group: The name from ``@generator(group=...)``.
+
+    Raises:
+        ArgumentError: No generator belongs to this group.
+    """
     if group not in _groups:
         raise ArgumentError(f"no generator was defined with group={group!r}; the groups are {sorted(_groups)}.")
     return list(_groups[group].values())

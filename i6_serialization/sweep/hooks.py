@@ -8,32 +8,71 @@ from typing import Any
 
 
 class Hook:
-    """Watches a generator. Override what you need; raising ``ExceptionAsContinue`` around a choice drops the point."""
+    """Base class for code that watches a sweep, for example to log its choices. Override the methods that you need.
+
+    Pass an instance to ``with_env(hooks=[...])``. If `before_op` or `after_op` raises `ExceptionAsContinue`, the
+    current point is dropped.
+    """
 
     def init(self, f_args: tuple[Any, ...], f_kwargs: dict[str, Any]) -> None:
-        """An iteration starts, with these arguments for the generator."""
+        """React to the start of an iteration, which is one pass over ``generate()``.
+
+        Args:
+            f_args: The positional arguments of the generator's function.
+            f_kwargs: Its keyword arguments.
+        """
 
     def init_run(self, f_args: tuple[Any, ...], f_kwargs: dict[str, Any]) -> None:
-        """A run of the generator's function starts."""
+        """React to the start of one run of the generator's function.
+
+        Args:
+            f_args: The positional arguments of the generator's function.
+            f_kwargs: Its keyword arguments.
+        """
 
     def before_op(self, domain: Any = None, context: Any = None, op_info: Any = None, **kwargs: Any) -> None:
-        """A choice is about to be made. ``op_info`` is its ``OpInfo``."""
+        """React to a choice that is about to be made.
+
+        Args:
+            domain: The values to choose from.
+            context: The ``context`` that the generator has given to the choice.
+            op_info: The `OpInfo` that says which choice this is.
+            **kwargs: The other keywords of the choice, such as ``lengths``.
+        """
 
     def after_op(
         self, domain: Any = None, context: Any = None, op_info: Any = None, retval: Any = None, **kwargs: Any
     ) -> None:
-        """``retval`` was chosen."""
+        """React to a choice that has been made.
+
+        Args:
+            domain: The values to choose from.
+            context: The ``context`` that the generator has given to the choice.
+            op_info: The `OpInfo` that says which choice this is.
+            retval: The chosen value.
+            **kwargs: The other keywords of the choice, such as ``lengths``.
+        """
 
     def finish_run(self) -> None:
-        """The run has returned or was dropped."""
+        """React to the end of a run, whether it has returned, was dropped or has failed."""
 
     def finish(self) -> None:
-        """The iteration is over, also if it was left early."""
+        """React to the end of the iteration, also if it was left early."""
 
 
 class GeneratorModel(abc.ABC):
-    """Says which values a choice tries, and in what order."""
+    """Base class for a guide that says which values each choice of a sweep tries, and in what order.
+
+    Define `infer`, and pass an instance to ``with_env(model=...)``.
+    """
 
     @abc.abstractmethod
     def infer(self, domain: Any, context: Any = None, op_info: Any = None, **kwargs: Any) -> Iterable[Any] | None:
-        """Return the values to try, best first, or ``None`` to leave this choice to the strategy."""
+        """Return the values to try, the best first, or ``None`` to leave this choice to the strategy.
+
+        Args:
+            domain: The values to choose from.
+            context: The ``context`` that the generator has given to the choice.
+            op_info: The `OpInfo` that says which choice this is.
+            **kwargs: The other keywords of the choice, such as ``lengths``.
+        """

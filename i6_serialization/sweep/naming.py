@@ -33,16 +33,22 @@ _UNSAFE = re.compile(r"[^A-Za-z0-9._+-]+")
 def named_results(
     generator: Generator, *, limit: int | None = None, sample: int | None = None, seed: int = 0
 ) -> Iterator[tuple[str, Any]]:
-    """Yield each result with a name made of its choices: unique even if case is ignored, and safe as a file name.
+    """Yield each result of a sweep together with a name that is made of its choices.
 
-    >>> from i6_serialization import Select, generator
-    >>> space = generator(lambda: Select(["adam", "sgd"], uid="opt") + str(Select([1, 2])))
-    >>> dict(named_results(space, limit=3))
-    {'opt-adam_1': 'adam1', 'opt-adam_2': 'adam2', 'opt-sgd_1': 'sgd1'}
+    The names are safe as file names, and differ from each other even if case is ignored.
 
-    :param limit: stop after this many.
-    :param sample: give this many different points at random, or all if there are fewer. With the same ``seed``,
-        a larger sample starts with the smaller one.
+    Args:
+        generator: The sweep. Its function is called without arguments.
+        limit: Stop after this many results.
+        sample: Give this many different points at random, or all points if there are fewer. With the same ``seed``, a
+            larger sample starts with the smaller one.
+        seed: The seed for ``sample``, and for a `RandStrategy` that has no seed of its own.
+
+    Examples:
+        >>> from i6_serialization import Select, generator
+        >>> space = generator(lambda: Select(["adam", "sgd"], uid="opt") + str(Select([1, 2])))
+        >>> dict(named_results(space, limit=3))
+        {'opt-adam_1': 'adam1', 'opt-adam_2': 'adam2', 'opt-sgd_1': 'sgd1'}
     """
     counts = [count for count in (limit, sample) if count is not None]
     if any(count < 0 for count in counts):

@@ -58,11 +58,20 @@ def _keywords(op_type: str, extra: dict[str, Any], **options: Any) -> dict[str, 
 def Select(
     domain: Iterable[_T], context: Any = None, *, uid: str | None = None, tags: _Tags = None, **kwargs: Any
 ) -> _T:
-    """Choose one value. An iterator is read only as far as needed, and a set is sorted.
+    """Choose one value inside a `generator`, which is run again for each of the other values.
 
-    >>> from i6_serialization import generator
-    >>> list(generator(lambda: Select([1, 2]) * Select([1, 10])).generate())
-    [1, 10, 2, 20]
+    Args:
+        domain: The values to choose from. A set is sorted first, and in depth-first order an iterator is read only as
+            far as needed. If there are no values, the current point is dropped.
+        context: Any value for strategies, models and hooks to read.
+        uid: A name for this choice, which replays and the names of results use.
+        tags: One or several labels, by which a strategy's `operator` can single this choice out.
+        **kwargs: Passed on to the strategy, the model and the hooks.
+
+    Examples:
+        >>> from i6_serialization import generator
+        >>> list(generator(lambda: Select([1, 2]) * Select([1, 10])).generate())
+        [1, 10, 2, 20]
     """
     values = domain if isinstance(domain, Iterator) else as_sequence(domain)
     return cast(_T, _choose("Select", values, context, uid, tags, kwargs and _keywords("Select", kwargs)))
@@ -78,11 +87,21 @@ def Subset(
     tags: _Tags = None,
     **kwargs: Any,
 ) -> tuple[_T, ...]:
-    """Choose some of the values, in the domain's order: as many as one of ``lengths`` says, by default at least one.
+    """Choose some of the values inside a `generator`, and return them as a tuple in their given order.
 
-    >>> from i6_serialization import generator
-    >>> list(generator(lambda: Subset("ab", include_empty=True)).generate())
-    [(), ('a',), ('b',), ('a', 'b')]
+    Args:
+        domain: The values to choose from.
+        context: Any value for strategies, models and hooks to read.
+        lengths: The numbers of values that may be chosen. By default, from one to all of them.
+        include_empty: Also offer the empty tuple. It has no effect together with ``lengths``.
+        uid: A name for this choice, which replays and the names of results use.
+        tags: One or several labels, by which a strategy's `operator` can single this choice out.
+        **kwargs: Passed on to the strategy, the model and the hooks.
+
+    Examples:
+        >>> from i6_serialization import generator
+        >>> list(generator(lambda: Subset("ab", include_empty=True)).generate())
+        [(), ('a',), ('b',), ('a', 'b')]
     """
     kwargs = _keywords("Subset", kwargs, lengths=lengths, include_empty=include_empty)
     return cast(tuple[_T, ...], _choose("Subset", as_sequence(domain), context, uid, tags, kwargs))
@@ -98,11 +117,21 @@ def OrderedSubset(
     tags: _Tags = None,
     **kwargs: Any,
 ) -> tuple[_T, ...]:
-    """Choose some of the values, like ``Subset``, and their order.
+    """Choose some of the values and their order inside a `generator`, and return them as a tuple.
 
-    >>> from i6_serialization import generator
-    >>> list(generator(lambda: OrderedSubset("ab")).generate())
-    [('a',), ('b',), ('a', 'b'), ('b', 'a')]
+    Args:
+        domain: The values to choose from.
+        context: Any value for strategies, models and hooks to read.
+        lengths: The numbers of values that may be chosen. By default, from one to all of them.
+        include_empty: Also offer the empty tuple. It has no effect together with ``lengths``.
+        uid: A name for this choice, which replays and the names of results use.
+        tags: One or several labels, by which a strategy's `operator` can single this choice out.
+        **kwargs: Passed on to the strategy, the model and the hooks.
+
+    Examples:
+        >>> from i6_serialization import generator
+        >>> list(generator(lambda: OrderedSubset("ab")).generate())
+        [('a',), ('b',), ('a', 'b'), ('b', 'a')]
     """
     kwargs = _keywords("OrderedSubset", kwargs, lengths=lengths, include_empty=include_empty)
     return cast(tuple[_T, ...], _choose("OrderedSubset", as_sequence(domain), context, uid, tags, kwargs))
@@ -111,11 +140,19 @@ def OrderedSubset(
 def Product(
     domain: Iterable[Iterable[Any]], context: Any = None, *, uid: str | None = None, tags: _Tags = None, **kwargs: Any
 ) -> tuple[Any, ...]:
-    """Choose one value from each of several domains.
+    """Choose one value from each of several lists inside a `generator`, and return them as a tuple.
 
-    >>> from i6_serialization import generator
-    >>> list(generator(lambda: Product(["ab", [1, 2]])).generate())
-    [('a', 1), ('a', 2), ('b', 1), ('b', 2)]
+    Args:
+        domain: The lists, or other iterables, to choose from.
+        context: Any value for strategies, models and hooks to read.
+        uid: A name for this choice, which replays and the names of results use.
+        tags: One or several labels, by which a strategy's `operator` can single this choice out.
+        **kwargs: Passed on to the strategy, the model and the hooks.
+
+    Examples:
+        >>> from i6_serialization import generator
+        >>> list(generator(lambda: Product(["ab", [1, 2]])).generate())
+        [('a', 1), ('a', 2), ('b', 1), ('b', 2)]
     """
     pools = [as_sequence(pool) for pool in as_sequence(domain)]
     return cast(tuple[Any, ...], _choose("Product", pools, context, uid, tags, _keywords("Product", kwargs)))
@@ -131,20 +168,34 @@ def Sequence(
     tags: _Tags = None,
     **kwargs: Any,
 ) -> tuple[_T, ...]:
-    """Choose a row of values that may repeat: from one to ``max_len`` of them, or as many as one of ``lengths`` says.
+    """Choose a row of values that may repeat inside a `generator`, and return it as a tuple.
 
-    >>> from i6_serialization import generator
-    >>> list(generator(lambda: Sequence([0, 1], max_len=2)).generate())
-    [(0,), (1,), (0, 0), (0, 1), (1, 0), (1, 1)]
+    Args:
+        domain: The values to choose from.
+        context: Any value for strategies, models and hooks to read.
+        max_len: The row has from one to this many values. Give either this or ``lengths``.
+        lengths: The numbers of values that the row may have.
+        uid: A name for this choice, which replays and the names of results use.
+        tags: One or several labels, by which a strategy's `operator` can single this choice out.
+        **kwargs: Passed on to the strategy, the model and the hooks.
+
+    Examples:
+        >>> from i6_serialization import generator
+        >>> list(generator(lambda: Sequence([0, 1], max_len=2)).generate())
+        [(0,), (1,), (0, 0), (0, 1), (1, 0), (1, 1)]
     """
     kwargs = _keywords("Sequence", kwargs, max_len=max_len, lengths=lengths)
     return cast(tuple[_T, ...], _choose("Sequence", as_sequence(domain), context, uid, tags, kwargs))
 
 
 def stub(func: _Function) -> _Function:
-    """Turn an empty function into a call of the running strategy's ``@operator`` or ``@method`` of the same name.
+    """Declare a function through which generators reach an `operator` or a `method` of your own strategy.
 
-    An operator takes the domain and the context by position, and everything else by keyword.
+    A call goes to the method of the same name in the strategy that is running. For an operator, pass the domain and the
+    context by position, and everything else by keyword. `operator` has an example.
+
+    Args:
+        func: A function with that name. Its body is never run, so ``...`` is enough.
     """
     name = func.__name__
 

@@ -13,12 +13,13 @@ from i6_serialization.sweep.strategy import Strategy, ask_model, operator
 
 
 class RandStrategy(Strategy):
-    """Draws each choice at random, so points repeat and the iteration does not end.
+    """A strategy that draws each choice at random, so that points repeat and the iteration does not end.
 
-    Its operators, and those of a subclass, return one value, drawn with ``self.rng``. Where a model proposes
-    values, one of them is drawn.
+    Each `operator` of this class, and of a subclass, returns one value, which it draws with ``self.rng``. Where a
+    `GeneratorModel` proposes values, one of these is drawn.
 
-    :param seed: every iteration starts from it. Without one, ``random.seed`` decides.
+    Args:
+        seed: Every iteration starts from this seed. Without one, the state of Python's ``random`` module decides.
     """
 
     _run_state = ("rng",)
@@ -56,20 +57,55 @@ class RandStrategy(Strategy):
 
     @operator
     def Select(self, domain: Any, context: Any = None, **kwargs: Any) -> Any:
+        """Draw one option of a call of ``Select``.
+
+        Args:
+            domain: The values to choose from.
+            context: Not used.
+            **kwargs: The other keywords of the choice, which are ignored.
+        """
         return self._draw("Select", domain, kwargs)
 
     @operator
     def Subset(self, domain: Any, context: Any = None, **kwargs: Any) -> Any:
+        """Draw one option of a call of ``Subset``.
+
+        Args:
+            domain: The values to choose from.
+            context: Not used.
+            **kwargs: The other keywords of the choice, of which ``lengths`` and ``include_empty`` are used.
+        """
         return self._draw("Subset", domain, kwargs)
 
     @operator
     def OrderedSubset(self, domain: Any, context: Any = None, **kwargs: Any) -> Any:
+        """Draw one option of a call of ``OrderedSubset``.
+
+        Args:
+            domain: The values to choose from.
+            context: Not used.
+            **kwargs: The other keywords of the choice, of which ``lengths`` and ``include_empty`` are used.
+        """
         return self._draw("OrderedSubset", domain, kwargs)
 
     @operator
     def Product(self, domain: Any, context: Any = None, **kwargs: Any) -> Any:
+        """Draw one option of a call of ``Product``.
+
+        Args:
+            domain: The lists to choose from.
+            context: Not used.
+            **kwargs: The other keywords of the choice, which are ignored.
+        """
         return self._draw("Product", domain, kwargs)
 
     @operator
     def Sequence(self, domain: Any, context: Any = None, **kwargs: Any) -> Any:
+        """Draw one option of a call of ``Sequence``.
+
+        Args:
+            domain: The values to choose from.
+            context: Not used.
+            **kwargs: The other keywords of the choice, of which ``max_len`` and ``lengths`` are used.
+        """
         return self._draw("Sequence", domain, kwargs)

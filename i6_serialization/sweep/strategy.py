@@ -59,11 +59,29 @@ def operator(
     gen_name: str | None = None,
     gen_group: str | None = None,
 ) -> Any:
-    """Mark a strategy's method as the operator ``name``, by default the method's own name.
+    """Mark a method of a `Strategy` as the one that answers a kind of choice, such as `Select`.
 
-    The other keywords narrow it to choices with that ``uid``, with one of those ``tags``, or in that generator or
-    group. The narrowest operator wins, and between equals that of the subclass. It is called with the keywords
-    ``domain``, ``context``, ``op_info`` and whatever else the choice passes.
+    The method is called with the keywords ``domain``, ``context``, ``op_info`` and any others that the choice passes.
+    If several operators fit a choice, the one with the most conditions wins, and then that of the subclass.
+
+    Args:
+        func: The method. Leave it out to give any of the other arguments.
+        name: The kind of choice that the method answers. The default is the method's own name.
+        uid: Answer only the choices with this ``uid``.
+        tags: Answer only the choices that have one of these tags.
+        gen_name: Answer only the choices in the generator of this name.
+        gen_group: Answer only the choices in the generators of this group.
+
+    Examples:
+        >>> from i6_serialization import DfsStrategy, generator, stub
+        >>> class LogScale(DfsStrategy):
+        ...     @operator
+        ...     def Powers(self, domain, **kwargs):
+        ...         return [2**exponent for exponent in domain]
+        >>> @stub
+        ... def Powers(domain): ...
+        >>> list(generator(lambda: Powers([7, 8]), strategy=LogScale()).generate())
+        [128, 256]
     """
 
     def mark(handler: Handler) -> Handler:
@@ -75,16 +93,25 @@ def operator(
 
 
 def method(func: _Function) -> _Function:
-    """Mark a strategy's method as a helper that generators call through a ``stub``. Such a call is not a choice."""
+    """Mark a method of a `Strategy` as a helper that generators call through a `stub`.
+
+    Such a call is not a choice, so hooks, traces and replays do not see it.
+
+    Args:
+        func: The method.
+    """
     vars(func)["_is_strategy_method"] = True
     return func
 
 
 class Strategy(abc.ABC):
-    """Makes the choices. The generator's function is run again and again until ``is_finished()``.
+    """Base class for your own way to search a sweep. It decides what each choice returns, and when to stop.
 
-    Set up what belongs to one iteration in ``init``. While an instance serves one iteration, any other iteration
-    gets a shallow copy of it.
+    An iteration is one pass over ``generate()``. It consists of runs of the generator's function, which follow each
+    other until `is_finished` is true. A subclass defines that method and an `operator` for each kind of choice.
+
+    Set up what belongs to one iteration in `init`. While an instance serves one iteration, any other iteration gets a
+    shallow copy of it.
     """
 
     _run_state: ClassVar[tuple[str, ...]] = ()  # the attributes that `init` renews
@@ -95,16 +122,16 @@ class Strategy(abc.ABC):
         return type(self), {name: value for name, value in vars(self).items() if name not in self._run_state}
 
     def init(self) -> None:  # noqa: B027
-        """An iteration starts."""
+        """Prepare an iteration. This is called before its first run."""
 
     def init_run(self) -> None:  # noqa: B027
-        """A run starts."""
+        """Prepare a run. This is called before each run of the generator's function."""
 
     def finish_run(self) -> None:  # noqa: B027
-        """A run has ended, and another result is wanted."""
+        """Move on to the next point. This is called when a run has ended and another result is wanted."""
 
     def finish(self) -> None:  # noqa: B027
-        """The iteration is over."""
+        """Clean up. This is called when the iteration is over, also if it was left early."""
 
     @abc.abstractmethod
     def is_finished(self) -> bool:
@@ -119,7 +146,16 @@ class Strategy(abc.ABC):
         handler: Any = None,
         **kwargs: Any,
     ) -> Any:
-        """Make one choice. ``handler`` is the operator that serves it; by default its result is the choice."""
+        """Make one choice, and return the chosen value. By default, that is what ``handler`` returns.
+
+        Args:
+            domain: The values to choose from.
+            context: The ``context`` that the generator has given to the choice.
+            model: The generator's `GeneratorModel`, if it has one.
+            op_info: The `OpInfo` that says which choice this is.
+            handler: The `operator` that fits the choice, as a function that takes the strategy first.
+            **kwargs: The other keywords of the choice, such as ``lengths``.
+        """
         return handler(self, domain=domain, context=context, op_info=op_info, **kwargs)
 
     def repeated_choices(self) -> int | None:

@@ -10,14 +10,22 @@ from i6_serialization.sweep.domains import object_positions, stable_repr
 
 
 class OpInfo(NamedTuple):
-    """A choice point, as strategies, models and hooks see it."""
+    """Tells strategies, models and hooks which choice of a generator is being made.
+
+    Attributes:
+        sid: A name for the choice, of the form ``group/generator/operator@uid@index``.
+        gen_name: The name of the generator that makes the choice.
+        op_type: The kind of choice, such as ``"Select"``.
+        index: How many choices with this ``uid`` the run has made before. Those without one are counted together.
+        gen_group: The group of the generator, if it has one.
+        uid: The ``uid`` that the choice was given, if any.
+        tags: The tags that the choice was given, if any.
+    """
 
     sid: str
-    """``group/generator/operator@uid@index``."""
     gen_name: str
     op_type: str
     index: int  # type: ignore[assignment]  # Atlas's name; it hides tuple.index
-    """How many choices of this ``uid`` the run has made before. Unnamed choices are counted together."""
     gen_group: str | None = None
     uid: str | None = None
     tags: tuple[str, ...] | None = None
@@ -29,7 +37,15 @@ class OpInfo(NamedTuple):
 
 @frozen(eq=False)
 class OpTrace:
-    """One choice: what was chosen, from what, and where."""
+    """One choice in a `GeneratorTrace`: what was chosen, from what, and where.
+
+    Attributes:
+        choice: The chosen value.
+        domain: The values that it was chosen from.
+        context: The ``context`` that the generator has given to the choice.
+        op_info: Says which choice this is.
+        kwargs: The other keywords of the choice, such as ``lengths``.
+    """
 
     choice: Any
     domain: Any
@@ -51,7 +67,21 @@ class OpTrace:
 
 @define(eq=False)
 class GeneratorTrace:
-    """The arguments and choices of one run. ``with_env(replay=trace)`` repeats it."""
+    """The arguments and choices that have led to one result of a sweep.
+
+    ``with_env(tracing=True)`` yields a trace with each result, and ``with_env(replay=trace)`` repeats its run.
+
+    Attributes:
+        f_inputs: The positional arguments and the keyword arguments of the generator's function, as a pair.
+        op_traces: The choices, in the order in which they were made.
+
+    Examples:
+        >>> from i6_serialization import Select, generator
+        >>> space = generator(lambda: Select(["adam", "sgd"], uid="opt"))
+        >>> result, trace = space.with_env(tracing=True).call()
+        >>> trace.as_replay()
+        {'opt': ['adam']}
+    """
 
     f_inputs: tuple[tuple[Any, ...], dict[str, Any]]
     op_traces: list[OpTrace] = field(factory=list)

@@ -31,12 +31,13 @@ def register_state(cls: type[T], function: Callable[[T], Any]) -> None:
         cls: The class. Its subclasses are covered, unless they are registered themselves.
         function: Takes an object, and returns any value that can be hashed. The keys of a dict name the parts.
 
-    >>> from i6_serialization import content_hash
-    >>> from types import SimpleNamespace
-    >>> class Lexicon(SimpleNamespace): ...
-    >>> register_state(Lexicon, lambda lexicon: {"file": lexicon.file})
-    >>> content_hash(Lexicon(file="words.txt", lookups=7)) == content_hash(Lexicon(file="words.txt", lookups=0))
-    True
+    Examples:
+        >>> from i6_serialization import content_hash
+        >>> from types import SimpleNamespace
+        >>> class Lexicon(SimpleNamespace): ...
+        >>> register_state(Lexicon, lambda lexicon: {"file": lexicon.file})
+        >>> content_hash(Lexicon(file="words.txt", lookups=7)) == content_hash(Lexicon(file="words.txt", lookups=0))
+        True
     """
     if not isinstance(cls, type) or isinstance(cls, types.GenericAlias) or not callable(function):
         raise ArgumentError(

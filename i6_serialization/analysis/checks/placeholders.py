@@ -74,8 +74,10 @@ class _UnknownValue(binding.DelayedBase):
 def draft_of(config: Any, *, awaited_paths: Collection[str] | None = None) -> Any:
     """Return ``config``, or a copy of it whose text can be made now, and without touching a file.
 
-    :param awaited_paths: for a job that is rehearsed in a temporary folder, its inputs that do not exist yet. Packages
-        are then copied as in the job, and the user's functions get the paths, though still no placeholder.
+    Args:
+        config: The config, whose inputs may not exist yet.
+        awaited_paths: For a job that is rehearsed in a temporary folder, its inputs that do not exist yet. Packages are
+            then copied as in the job, and the user's functions get the paths, though still no placeholder.
     """
     is_rehearsal = awaited_paths is not None
     held = list(objects_within(config))

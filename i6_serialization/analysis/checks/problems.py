@@ -47,7 +47,13 @@ UNCHECKED = "unchecked"
 
 @frozen(kw_only=True)
 class Problem:
-    """One finding of `check`: a stable ``code``, the ``path`` to the value, and a ``message`` with the fix."""
+    """One finding of `check`. It prints as ``path: message [code]``.
+
+    Attributes:
+        code: The kind of problem, such as ``"unresolved-import"``. Codes do not change, so ``ignore`` can name them.
+        path: The way to the value, such as ``python_epilog[0]``.
+        message: What is wrong, and how to fix it.
+    """
 
     code: str
     path: str

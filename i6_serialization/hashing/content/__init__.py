@@ -12,16 +12,23 @@ from i6_serialization.hashing.content.rules import new_rules
 
 
 def content_hash(obj: Any) -> str:
-    """Return 64 hex digits that follow what ``obj`` holds and does, in every process and Python version.
+    """Return a hash that follows what a value holds and does, and is the same in every process and Python version.
 
     Arrays and tensors count by their data. A function counts by its logic and by the helpers, classes, globals,
-    defaults and closed-over values that it reaches in your own code; installed packages count by name.
-    Comments, docstrings, annotations, layout and the names of local variables do not count.
+    defaults and closed-over values that it reaches in your own code; installed packages count by name. Comments,
+    docstrings, annotations, layout and the names of local variables do not count.
 
-    >>> def scaler(factor):
-    ...     return lambda x: factor * x
-    >>> content_hash(scaler(2)) == content_hash(scaler(2)), content_hash(scaler(2)) == content_hash(scaler(2.0))
-    (True, False)
+    Args:
+        obj: The value, such as a function, a tensor, a PyTorch module or a config.
+
+    Returns:
+        A string of 64 hexadecimal digits.
+
+    Examples:
+        >>> def scaler(factor):
+        ...     return lambda x: factor * x
+        >>> content_hash(scaler(2)) == content_hash(scaler(2)), content_hash(scaler(2)) == content_hash(scaler(2.0))
+        (True, False)
     """
     return digest_of(obj, new_rules(for_cache=False), lasting_digest)
 
