@@ -26,7 +26,7 @@ class Wrapper(JobArgument, DelayedBase):
         self.value = value
 
     def get(self) -> Any:
-        """Return the value."""
+        """Return the wrapped value or, if that is delayed, its result."""
         return try_get(self.value)
 
     def is_set(self) -> bool:
@@ -49,23 +49,34 @@ class Wrapper(JobArgument, DelayedBase):
 
 
 class Unhashed(Wrapper, NotHashed):
-    """Write ``value`` into the config, but leave it out of the hash.
+    """Write a value into the config, but leave it out of the hash.
 
-    The dict, list or object around it hashes as if the entry were not there. Use it for settings that cannot change
-    the result, such as the number of workers.
+    The dict, list or object around it hashes as if the entry were not there. Use it for settings that cannot change the
+    result, such as the number of workers.
 
-    >>> from i6_serialization import short_hash
-    >>> short_hash({"dim": 512, "workers": Unhashed(4)}) == short_hash({"dim": 512})
-    True
+    Args:
+        value: What is written into the config, or passed to the cached function.
+
+    Examples:
+        >>> from i6_serialization import short_hash
+        >>> short_hash({"dim": 512, "workers": Unhashed(4)}) == short_hash({"dim": 512})
+        True
     """
 
 
 class HashAs(HashedAs, Wrapper):
-    """Hash ``value`` exactly as ``key`` would be.
+    """Write one value into the config, and hash another in its place.
 
-    >>> from i6_serialization import short_hash
-    >>> short_hash({"corpus": HashAs("/new/place", "/old/place")}) == short_hash({"corpus": "/old/place"})
-    True
+    Use it to keep an experiment's hash through a change that cannot affect the result, such as a moved corpus.
+
+    Args:
+        value: What is written into the config, or passed to the cached function. It does not enter the hash.
+        key: What is hashed, exactly as if it stood in this place. As a rule, this is the earlier value.
+
+    Examples:
+        >>> from i6_serialization import short_hash
+        >>> short_hash({"corpus": HashAs("/new/place", "/old/place")}) == short_hash({"corpus": "/old/place"})
+        True
     """
 
     _key_is_no_input = True  # a job must not wait for the file that has moved away
@@ -82,14 +93,19 @@ class HashAs(HashedAs, Wrapper):
 
 
 class ByContent(HashedAs, Wrapper):
-    """Hash ``value`` by `content_hash`: tensors by their data, functions by their logic and what they close over.
+    """Hash a value by `content_hash`: tensors by their data, and functions by their logic and what they close over.
 
-    The weights of a module inside it are all hashed, and all written.
+    The weights of a PyTorch module inside the value are all hashed, and all written.
 
     Args:
         value: What is written into the config, or passed to the cached function.
-        files: Also hash what is in the files and folders behind the path objects in ``value`` (`pathlib.Path`,
+        files: Also hash what is in the files and folders behind the path objects in ``value`` (``pathlib.Path``,
             `Path`, `Variable`), unless a job makes them. They must exist. A string is never taken for a file's name.
+
+    Examples:
+        >>> from i6_serialization import short_hash
+        >>> short_hash(ByContent(lambda x: x + 1)) == short_hash(ByContent(lambda x: x + 2))
+        False
     """
 
     files = False  # an instance has the attribute only if it is set, as the first release's pickles lack it
@@ -102,6 +118,9 @@ class ByContent(HashedAs, Wrapper):
             self.files = True
         if files and isinstance(value, str):
             warnings.warn(f"ByContent reads no file for the string {value!r:.200}; pass a pathlib.Path.", stacklevel=2)
+        elif files and _holds_only_strings(value):
+            message = f"ByContent reads no file for the strings in {value!r:.200}; make each name a pathlib.Path."
+            warnings.warn(message, stacklevel=2)
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({self.value!r}{', files=True' if self.files else ''})"
@@ -110,3 +129,11 @@ class ByContent(HashedAs, Wrapper):
         from i6_serialization.hashing.content import content_hash, hash_with_files
 
         return {"content_hash": hash_with_files(self.value) if self.files else content_hash(self.value)}
+
+
+def _holds_only_strings(value: Any) -> bool:
+    """Tell whether ``value`` is a container of what may be file names, as ``glob.glob`` returns one."""
+    if not isinstance(value, list | tuple | set | frozenset | dict) or not value:
+        return False
+    members = [*value, *value.values()] if isinstance(value, dict) else value
+    return all(isinstance(member, str) for member in members)

@@ -121,3 +121,18 @@ def test_check_points_to_the_option(file):
     path = i6.Path(str(file), hash_overwrite="A")
     assert any("files=True" in message for message in advice(ByContent(path)))
     assert advice(ByContent(path, files=True)) == advice(path) == []
+
+
+@pytest.mark.parametrize("names", [["a.wav", "b.wav"], ("a.wav",), {"a.wav"}, frozenset({"a.wav"}), {"dev": "a.wav"}])
+def test_a_container_of_strings_warns_that_no_file_is_read(names, recwarn):
+    ByContent(names)
+    assert not recwarn
+    with pytest.warns(UserWarning, match=r"reads no file for the strings in .*a\.wav.*pathlib\.Path") as caught:
+        ByContent(names, files=True)
+    assert caught[0].filename == __file__
+
+
+def test_a_container_that_is_empty_or_holds_a_path_gives_no_warning(tmp_path, recwarn):
+    for value in ([], {}, ["dev", tmp_path], {"dev": tmp_path}, {tmp_path: "dev"}):
+        ByContent(value, files=True)
+    assert not recwarn
