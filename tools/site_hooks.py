@@ -1,9 +1,11 @@
 """MkDocs hooks: the README is the site's first page, the example recipes are part of it, and the API lists itself."""
 
-import inspect
+import itertools
+import json
 import os
 import pathlib
 
+from mkdocs.plugins import event_priority
 from mkdocs.structure.files import File
 
 import i6_serialization
@@ -27,6 +29,13 @@ SECTIONS = {
 }
 
 
+@event_priority(100)  # before mkdocstrings reads its options
+def on_config(config):
+    homes = {name: _home(name) for name in _public_names()}
+    options = config.plugins["mkdocstrings"].config.handlers["python"]["options"]
+    options.update(extensions=[{"tools/site_api.py": {"homes": homes}}], separate_signature=True, line_length=88)
+
+
 def on_files(files, config):
     readme = (ROOT / "README.md").read_text("utf-8")
     files.append(File.generated(config, "index.md", content=readme.replace("](docs/", "](")))
@@ -43,20 +52,35 @@ def on_page_markdown(markdown, page, **_):
     return markdown
 
 
+def _public_names():
+    """Return the names for the reference. Those with an underscore are exported for old recipes only."""
+    return [name for name in i6_serialization._MODULE_OF if not name.startswith("_")]
+
+
 def _api_blocks():
     section_of = {package: title for title, packages in SECTIONS.items() for package in packages}
     names = {title: [] for title in SECTIONS}
-    for name, module in i6_serialization._MODULE_OF.items():
-        if not name.startswith("_"):
-            names[section_of[module.partition(".")[0]]].append(_home(name, module))
+    for name in _public_names():
+        names[section_of[i6_serialization._MODULE_OF[name].partition(".")[0]]].append(name)
     for title in SECTIONS:
         yield f"## {title}"
-        yield from (f"::: {home}" for home in dict.fromkeys(names[title]))
+        for name in names[title]:
+            options = {"inherited_members": _inherited_members(name), "show_attribute_values": False}
+            yield f"::: {_home(name)}\n    options: {json.dumps(options)}"
 
 
-def _home(name, module):
+def _inherited_members(name):
+    """Return what a class inherits from bases that have no entry of their own, such as ``get_path`` for `Path`."""
+    bases = getattr(getattr(i6_serialization, name), "__mro__", ())[1:]
+    hidden = itertools.takewhile(lambda base: base.__name__ not in _public_names(), bases)
+    ours = [base for base in hidden if base.__module__.startswith("i6_serialization.")]
+    members = [(member, value) for base in ours for member, value in vars(base).items() if not member.startswith("_")]
+    return sorted({member for member, value in members if value.__doc__})
+
+
+def _home(name):
     """Return the path at which a public name is defined, since mkdocstrings reads the source and imports nothing."""
     value = getattr(i6_serialization, name)
-    if inspect.isclass(value) or inspect.isfunction(value):
-        return f"{value.__module__}.{value.__name__}"
-    return f"i6_serialization.{module}.{name}"
+    if getattr(value, "__name__", None) == name:
+        return f"{value.__module__}.{name}"
+    return f"i6_serialization.{i6_serialization._MODULE_OF[name]}.{name}"
