@@ -101,8 +101,6 @@ def cell_of(value: Any, depth: int = 0) -> Cell:
 def _list_cell(elements: Any, depth: int) -> Cell:
     if len(elements) > MAX_ELEMENTS or depth >= _MAX_LIST_DEPTH:
         raise NoCell
-    if isinstance(elements, list | tuple) and all(map(is_own_cell, elements)):
-        return list(elements)
     cells, size = [], 0
     for element in elements:
         cells.append(cell_of(element, depth + 1))
@@ -116,7 +114,9 @@ def _list_cell(elements: Any, depth: int) -> Cell:
 
 def size_of(cell: Cell) -> int:
     """Return how many values a cell holds."""
-    return max(1, sum(map(size_of, cell))) if isinstance(cell, list) else 1
+    if type(cell) is not list:
+        return 1
+    return sum(map(size_of, cell)) if list in map(type, cell) else max(len(cell), 1)
 
 
 def _path_text(path: Any) -> str:

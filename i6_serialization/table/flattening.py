@@ -9,6 +9,7 @@ from typing import Any
 
 from i6_serialization.hashing.protocol import NotHashed
 from i6_serialization.table.cells import (
+    MAX_ELEMENTS,
     Cell,
     Digests,
     DottedName,
@@ -37,8 +38,6 @@ MAX_DEPTH = 50
 ROOT_NAME = "config"
 """The name of the outermost value if it is given none."""
 
-_END = object()
-
 
 def flatten(
     value: Any,
@@ -66,57 +65,64 @@ def flatten(
     >>> flatten({"opt": {"lr": 0.1, "betas": (0.9, 0.98)}, "layers": [{"dim": 8}]}, "cfg")
     {'cfg.opt.lr': 0.1, 'cfg.opt.betas': [0.9, 0.98], 'cfg.layers[0].dim': 8}
     """
+    flattener = _Flattener(with_classes, with_unhashed, max_values)
     token = current_digest.set(digest or Digests().of)
     try:
-        return _flattened(value, name, with_classes, with_unhashed, max_values)
+        flattener.add(name, value)
     finally:
         current_digest.reset(token)
+    return flattener.flat
 
 
-def _flattened(value: Any, name: str, with_classes: bool, with_unhashed: bool, max_values: int) -> dict[str, Cell]:
-    flat: dict[str, Cell] = {}
-    pending: list[tuple[str, Any]] = [(name, value)]
-    enclosing: dict[int, Any] = {}
+class _Flattener:
+    """Walks one value depth first. The recursion ends at `MAX_DEPTH`."""
 
-    def put(path: str, cell: Cell) -> None:
-        first = path = path or ROOT_NAME
-        count = 1
-        while path in flat:  # such as a name that a config's code defines twice
-            count += 1
-            path = f"{first}#{count}"
-        flat[path] = cell
+    def __init__(self, with_classes: bool, with_unhashed: bool, max_values: int) -> None:
+        self.flat: dict[str, Cell] = {}
+        self._with_classes, self._with_unhashed = with_classes, with_unhashed
+        self._values_left = max_values
+        self._enclosing: set[int] = set()
 
-    while pending:
-        path, value = pending.pop()
-        if is_own_cell(value):
-            put(path, value)
-            continue
-        if value is _END:
-            enclosing.popitem()
-            continue
+    def add(self, path: str, value: Any) -> None:
+        """Add the cells of ``value``."""
         if type(value) not in CONTAINERS:
-            value = unwrapped(value) if with_unhashed else _as_hashed(value)
+            value = unwrapped(value) if self._with_unhashed else _as_hashed(value)
             if isinstance(value, NotHashed):
-                continue
-        if id(value) in enclosing:
-            put(path, "<cycle>")
-            continue
+                return
+        if id(value) in self._enclosing:
+            self._put(path, "<cycle>")
+            return
         title, steps, is_class = _level_of(value)
-        is_too_large = len(steps) > min(MAX_ENTRIES, max_values) or len(enclosing) >= MAX_DEPTH
-        if is_too_large and (steps or type(title) is list):
-            put(path, summary(value))
-            continue
-        if not steps or (title is not None and (with_classes or not is_class)):
-            put(path, title)
-            max_values -= size_of(title) - 1
-        if not with_unhashed and (left_out := steered_fields(type(value), "unhashed_fields")):
+        size = size_of(title) if type(title) is list else len(steps)
+        if size > min(MAX_ENTRIES, max(self._values_left, 0)) or (steps and len(self._enclosing) >= MAX_DEPTH):
+            self._put(path, summary(value))
+            return
+        self._values_left -= size
+        if not steps or (title is not None and (self._with_classes or not is_class)):
+            self._put(path, title)
+        if not self._with_unhashed and (left_out := steered_fields(type(value), "unhashed_fields")):
             steps = [(step, part) for step, part in steps if step[1:] not in left_out]
         if steps:
-            max_values -= len(steps)
-            enclosing[id(value)] = value
-            pending.append((path, _END))
-            pending += [(path + step if path else step.removeprefix("."), part) for step, part in reversed(steps)]
-    return flat
+            self._enclosing.add(id(value))
+            self._add_parts(path, steps)
+            self._enclosing.remove(id(value))
+
+    def _add_parts(self, path: str, steps: Steps) -> None:
+        flat = self.flat
+        for step, part in steps:
+            inner = path + step if path else step.removeprefix(".")
+            if inner and inner not in flat and is_own_cell(part):
+                flat[inner] = part
+            else:
+                self.add(inner, part)
+
+    def _put(self, path: str, cell: Cell) -> None:
+        first = path = path or ROOT_NAME
+        count = 1
+        while path in self.flat:  # such as a name that a config's code defines twice
+            count += 1
+            path = f"{first}#{count}"
+        self.flat[path] = cell
 
 
 def _as_hashed(value: Any) -> Any:
@@ -128,6 +134,8 @@ def _as_hashed(value: Any) -> Any:
 def _level_of(value: Any) -> Level:
     if type(value) is dict:
         return _entries(value)
+    if type(value) in (list, tuple) and len(value) <= MAX_ELEMENTS and all(map(is_own_cell, value)):
+        return Level(list(value), [])
     try:
         if is_registered(type(value)):
             return _object_level(value, _state_steps(state_of(value)))

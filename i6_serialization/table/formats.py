@@ -68,19 +68,20 @@ def _visible(text: str) -> str:
 
 def _texts(table: Table, heading: str) -> list[str]:
     """Return a column's cells as text. Its strings are quoted if two values would look alike, as 1 and "1" do."""
-    cells = [row[heading] for row in table.rows if heading in row]
-    show: Callable[[Cell], str] = cell_text
-    if len({_visible(cell_text(cell)) for cell in cells}) < len(set(map(repr, cells))):
-        show = repr
-    return [show(row[heading]) if heading in row else "" for row in table.rows]
+    exact = [repr(row[heading]) if heading in row else "" for row in table.rows]
+    if not any(isinstance(row.get(heading), str) for row in table.rows):
+        return exact
+    plain = [cell_text(row[heading]) if heading in row else "" for row in table.rows]
+    return exact if len(set(map(_visible, plain))) < len(set(exact)) else plain
 
 
 def _columns(table: Table, escape: Callable[[str], str]) -> list[_Column]:
     columns = []
     for heading in table.headings:
-        texts = [escape(_visible(text)) for text in (heading, *_texts(table, heading))]
+        texts = [heading, *_texts(table, heading)]
+        escaped = {text: escape(_visible(text)) for text in set(texts)}
         kinds = {type(row.get(heading)) for row in table.rows} - {type(None)}
-        columns.append(_Column(texts, is_numeric=bool(kinds) and kinds <= {int, float}))
+        columns.append(_Column([escaped[text] for text in texts], is_numeric=bool(kinds) and kinds <= {int, float}))
     return columns
 
 
@@ -96,9 +97,10 @@ def _aligned(columns: list[_Column], least_width: int = 0) -> list[tuple[str, ..
     """Return the heading and the rows, with the cells of a column padded to one width."""
     padded = []
     for texts, is_numeric in columns:
-        width = max(least_width, *map(_width, texts))
-        gaps = [" " * (width - _width(text)) for text in texts]
-        padded.append([gap + text if is_numeric else text + gap for text, gap in zip(texts, gaps, strict=True)])
+        widths = {text: _width(text) for text in set(texts)}
+        widest = max(least_width, *widths.values())
+        pad = str.rjust if is_numeric else str.ljust
+        padded.append([pad(text, widest - widths[text] + len(text)) for text in texts])
     return list(zip(*padded, strict=True))
 
 
