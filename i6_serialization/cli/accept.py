@@ -10,8 +10,8 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from i6_serialization.cli.selection import matches
-from i6_serialization.cli.status import live_graph
-from i6_serialization.cli.targets import SPELLINGS
+from i6_serialization.cli.spelling import SPELLINGS
+from i6_serialization.cli.status import load_status
 from i6_serialization.cli.terminal import note, printable
 from i6_serialization.decisions.file import KEEP_ID, KEEP_RESULT, NEW_ID, RUN_AGAIN, add_decisions, let_git_merge
 from i6_serialization.decisions.ids import GUARD_LINES, in_force
@@ -52,10 +52,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(options: argparse.Namespace) -> int:
     """Record and print the decisions. The status is 1 if one was refused."""
-    from i6_serialization.work.status import Status  # only now, as it loads Sisyphus
-
     start = os.getcwd()  # the recipe may change it
-    status = Status(live_graph(options.targets, options))
+    status = load_status(options)
     decisions = in_force()
     if decisions is None:
         print(f"Decisions hold only with the guard. Put these lines at the end of settings.py:\n\n{GUARD_LINES}\n")

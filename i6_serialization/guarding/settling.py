@@ -93,7 +93,8 @@ class Settling:
 
     def rerun(self, reruns: list[Rerun], reuses: list[Reuse], jobs: Iterable[LiveJob]) -> None:
         """Give each reused job a new id, and release each rerun. ``jobs`` has all, each after its inputs."""
-        selected: dict[LiveJob, Rerun | Reuse] = {each.job: each for each in (*reruns, *reuses)}
+        findings: list[Rerun | Reuse] = [*reruns, *reuses]
+        selected = {each.job: each for each in findings}
         moving: set[LiveJob] = set()
         for job in jobs:
             finding = selected.get(job)

@@ -73,9 +73,9 @@ def _setup_of(state: dict[str, Any]) -> str:
 
 
 @functools.cache
-def parameters_of(cls: type) -> dict[str, Any]:
+def parameters_of(cls: Any) -> dict[str, Any]:
     """Return the parameters of a job's class, with their defaults."""
-    parameters = list(lenient_signature(cls.__init__).parameters.values())[1:]  # type: ignore[misc]
+    parameters = list(lenient_signature(cls.__init__).parameters.values())[1:]
     return {parameter.name: parameter.default for parameter in parameters}
 
 

@@ -40,22 +40,24 @@ def hashed_differences(old: Arguments, job: LiveJob) -> tuple[list[Found], list[
     """Return what differs in the hashed arguments: the job's own changes, and those of its inputs' ids."""
     use_of = uses_between(old, job)
     found = Differ(Use.HASHED).between(argument_parts(old, use_of), argument_parts(job.arguments(), use_of))
-    own, inputs = [], []
+    own: list[Found] = []
+    inputs, unlikely = [], []
     for each in found:
         if jobs := _other_jobs(each.before, each.after):
             inputs.append(InputChange(each, jobs))
-        elif not (Use.UNSURE in each.use and _is_beside_the_point(each, job)):
+        elif Use.UNSURE in each.use and _is_beside_the_point(each, job):
+            unlikely.append(each)
+        else:
             own.append(each)
-    if any(Use.UNSURE not in each.use for each in own):
-        own = [each for each in own if not each.steps[-1].startswith("._")]
-    return own, inputs
+    own.sort(key=lambda each: Use.UNSURE in each.use)
+    return (own if own or inputs else unlikely), inputs
 
 
 def _is_beside_the_point(found: Found, job: LiveJob) -> bool:
-    """Tell a resource, or an argument that the class has gained or lost, from a likely cause."""
+    """Tell a resource, a cache, or an argument that the class has gained or lost, from a likely cause."""
     if len(found.steps) == 1 and (found.after is None or is_new_default(found, job)):
         return True
-    return any(map(is_quiet_name, found.steps))
+    return any(is_quiet_name(step) or step.startswith("._") for step in found.steps)
 
 
 def is_new_default(found: Found, job: LiveJob) -> bool:
@@ -65,7 +67,12 @@ def is_new_default(found: Found, job: LiveJob) -> bool:
     name = found.steps[0][1:]
     default = parameters_of(type(job.job)).get(name)
     value = job.job._sis_kwargs.get(name)
-    return value is default or bool(as_stand_in(value) == as_stand_in(default)) or value in ((), {})
+    return value is default or _is_empty(value) or bool(as_stand_in(value) == as_stand_in(default))
+
+
+def _is_empty(value: Any) -> bool:
+    """``*args`` and ``**kwargs`` have no default."""
+    return type(value) in (tuple, dict) and not value
 
 
 def _other_jobs(before: Node | None, after: Node | None) -> list[tuple[str, str]]:

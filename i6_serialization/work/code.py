@@ -15,7 +15,7 @@ from i6_serialization.errors import SerializationError
 from i6_serialization.returnn.code_record import CodeRecord, folders_of, imports_of, parsed_record, record_path
 from i6_serialization.source.search_path import note_search_path, roots_of, using_search_path
 from i6_serialization.watch.edits import compare
-from i6_serialization.watch.record import Definition
+from i6_serialization.watch.record import Definition, key_in
 from i6_serialization.watch.watcher import Imported, Watcher
 from i6_serialization.work.differences import Difference, digest_of
 from i6_serialization.work.folder import FolderError, JobFolder
@@ -73,8 +73,8 @@ class CodeComparison:
             recorded = self._of_record(folder, record_path(config), moved)
             places = {os.path.dirname(file) for file in copied}
             return edits + [edit for edit, file in recorded if os.path.dirname(file) not in places]
-        if not copied and (self._tells_of_gaps or moved) and self._imports_own_code(folder.read_text(config)):
-            return [_gap("the code behind its imports")]
+        if not copied and (moved or (self._tells_of_gaps and self._imports_own_code(folder.read_text(config)))):
+            return [gap("the code behind its imports")]
         return edits
 
     def _imports_own_code(self, text: str) -> bool:
@@ -103,7 +103,11 @@ class CodeComparison:
             digest = digest_of(edit.name, edit.verb, *_own_text(self._today.definitions.get(edit.key)))
             yield CodeEdit(edit.name, edit.verb, digest, is_copied, _changed_at(path) if path else None), edit.file
         for name in not_compared or ["the code behind its imports"] * bool(old.key and not key):
-            yield _gap(name), "?/"
+            yield gap(name), "?/"
+        followed = {each.name for each in old.definitions.values() if not each.file and any(map(key_in, each.uses))}
+        for before, after in moved.items():
+            if before not in followed or not self._roots_of(after.partition(".")[0]):
+                yield gap(before), ""
 
     def _copied_files(self, folder: JobFolder, inner: str) -> dict[str, str]:
         """Return the digests of the Python files in the package copies beside a config, by relative path."""
@@ -153,7 +157,8 @@ def _record_of_copy(imports: list[Imported], folders: list[str], top: str, packa
     return CodeRecord(imports, folders, key, watcher.definitions)
 
 
-def _gap(name: str) -> CodeEdit:
+def gap(name: str) -> CodeEdit:
+    """Return the quiet edit for code of which there is no record."""
     return CodeEdit(name, "cannot be compared", digest_of(name), False, quiet=NOT_RECORDED)
 
 

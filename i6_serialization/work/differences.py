@@ -10,11 +10,13 @@ from typing import Any, NamedTuple
 from attrs import frozen
 
 from i6_serialization.analysis.alignment import aligned
-from i6_serialization.analysis.changes import Change
+from i6_serialization.analysis.changes import ABSENT, Change
 from i6_serialization.analysis.snapshot import SEQUENCES, SETS, Node, Role, escaped, joined, summary
 from i6_serialization.watch.syntax import is_same_code
 from i6_serialization.work.levels import Level, Part, Use, opened
 from i6_serialization.work.nodes import Nodes, role_of
+
+RAN_WITH = "ran with {old}, the recipe says {new}"
 
 _CODE_STEPS = (".code", ".helpers", ".python_prolog", ".python_epilog")
 _ABSENT = Part("", Use.BOTH, object())
@@ -69,10 +71,10 @@ class Found(NamedTuple):
         change = Change(self.path, Role.HASHED, self.before, self.after)
         text = str(change)
         if wording and "\n" not in text:
-            old, new = change.shown_values()
+            old, new = (shown.replace(repr(ABSENT), "nothing") for shown in change.shown_values())
             text = f"{self.path}: {wording.format(old=old, new=new)}"
         old_key, new_key = (node.key if node else "" for node in (self.before, self.after))
-        old_text, new_text = (node and summary(node, 400) for node in (self.before, self.after))
+        old_text, new_text = (summary(node, 400) if node else None for node in (self.before, self.after))
         digest = digest_of(self.path, old_key, new_key)
         return Difference(kind=kind, path=self.path, text=text, digest=digest, old=old_text, new=new_text, quiet=quiet)
 
@@ -150,6 +152,8 @@ class Differ:
             return _by_step(first, second)
         if old.kind in SETS:
             first, second = (sorted(parts, key=self._key) for parts in (first, second))
+        elif self._use is Use.WRITTEN and list(map(_kind_of, first)) == list(map(_kind_of, second)):
+            return zip(first, second, strict=True)
         old_nodes, new_nodes = ([self.nodes.node(part.value) for part in parts] for parts in (first, second))
         old_keys, new_keys = ([node.key for node in nodes] for nodes in (old_nodes, new_nodes))
         pairs = aligned(old_keys, new_keys, lambda i, j: _likeness(old_nodes[i], new_nodes[j]))
@@ -161,6 +165,10 @@ class Differ:
 
     def _key(self, part: Part) -> str:
         return self.nodes.node(part.value).key
+
+
+def _kind_of(part: Part) -> str:
+    return str(getattr(part.value, "name", type(part.value).__name__)).removeprefix("Torch")
 
 
 def _narrowed(use: Use, *inner: Use) -> Use:

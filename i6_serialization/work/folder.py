@@ -10,7 +10,7 @@ import os
 import re
 import tarfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import IO, Any, NamedTuple
 
 from i6_serialization.errors import SerializationError
@@ -193,6 +193,10 @@ class JobFolder:
                 yield name, _at_most(file, MAX_PICKLE_BYTES, path), modified_at(path)
         if ARCHIVE in self.files and (not loose or prefix != _SAVE):
             yield from (each for each in _archived(os.path.join(self.path, ARCHIVE), prefix) if each[0] not in loose)
+
+
+Skipping = Callable[[JobFolder], contextlib.AbstractContextManager[None]]
+"""Gives a block in which what goes wrong with a folder is noted, and passed over."""
 
 
 def _archived(path: str, prefix: str) -> Iterator[tuple[str, bytes, float]]:

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import collections
-import contextlib
 import functools
+import itertools
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 
 from attrs import Factory, define
 
@@ -14,13 +14,13 @@ from i6_serialization.decisions.file import NEW_ID
 from i6_serialization.decisions.ids import moves_of
 from i6_serialization.work.causes import InputChange, Traits, hashed_differences, traits_of
 from i6_serialization.work.differences import Found
-from i6_serialization.work.folder import FolderError, JobFolder
+from i6_serialization.work.folder import FolderError, JobFolder, Skipping
 from i6_serialization.work.levels import JOB_IN_PATH
 from i6_serialization.work.live import LiveGraph, LiveJob, reached
 
 _MOST_CANDIDATES = 200  # that one job is measured against, if none is equal
 
-Skipping = Callable[[JobFolder], contextlib.AbstractContextManager[None]]
+Place = tuple[str, frozenset[str]]  # a job's class, and the class and hash of its inputs
 
 
 @define(eq=False)
@@ -54,16 +54,16 @@ class Predecessors:
         self._others = dict(self._free)
         self._by_name = {job.folder.name: job for job in graph.jobs.values()}
         self._waiting = dict.fromkeys(graph.to_run)
-        self._traits: dict[JobFolder, Traits] = {}
+        self._traits: dict[object, Traits] = {}
+        self._earlier: dict[str, str] = {}  # the reverse of `successors`
         if not (self._free and self._waiting):
             return
         for find in (self._by_decision, self._by_alias, self._by_output):
             for job in graph.to_run:
                 find(job)
-        for job in graph.to_run:
-            self._by_inputs(job, must_be_equal=True)
-        for job in graph.to_run:
-            self._by_inputs(job, must_be_equal=False)
+        self._pair_followers()
+        while self._pair_similar():
+            self._pair_followers()
 
     def _pair(self, first: LiveJob, folder: JobFolder, how: str) -> None:
         """Pair the two, and then the inputs that stand at the same places in both."""
@@ -73,7 +73,7 @@ class Predecessors:
             if folder.name not in self._free or job not in self._waiting:
                 continue
             del self._free[folder.name], self._waiting[job]
-            self.successors[folder.name] = job.folder.name
+            self.successors[folder.name], self._earlier[job.folder.name] = job.folder.name, folder.name
             match = self.matches[job] = Match(job, folder, how, folder.place)
             with self._skipping(folder):
                 old_arguments = folder.arguments()
@@ -85,6 +85,7 @@ class Predecessors:
                 if old in self._free and new in self._by_name and _class_in(old) == _class_in(new):
                     if self._by_name[new].is_finished:
                         self.successors.setdefault(old, new)
+                        self._earlier.setdefault(new, old)
                     else:
                         pending.append((self._by_name[new], self._free[old], "place"))
 
@@ -113,10 +114,9 @@ class Predecessors:
     def _best_of(self, job: LiveJob, candidates: list[JobFolder]) -> JobFolder:
         """Take the newest result. But where several live jobs share an alias, each takes the folder most like it."""
         is_shared = any(self._alias_counts[alias] > 1 for alias in job.aliases)
-        traits = self._traits_of_job(job) if is_shared else frozenset()
 
         def rank(folder: JobFolder) -> tuple[bool, int, bool, float]:
-            distance = len(traits ^ self._traits_of_folder(folder, job)) if is_shared else 0
+            distance = self._distance(job, folder) if is_shared else 0
             return folder.class_name == job.folder.class_name, -distance, folder.is_finished, folder.set_up_at
 
         return max(candidates, key=rank)
@@ -134,54 +134,63 @@ class Predecessors:
         return [self._free[links[name]] for name in names if links.get(name) in self._free]
 
     @functools.cached_property
-    def _by_input(self) -> dict[tuple[str, str], list[JobFolder]]:
-        """The folders by class and input job, the finished and newest first. With no such input, it is empty text."""
+    def _by_place(self) -> dict[Place, list[JobFolder]]:
+        """The folders by class and input jobs, the finished and newest first."""
         found = collections.defaultdict(list)
         for folder in sorted(self._others.values(), key=lambda each: (not each.is_finished, -each.set_up_at)):
-            for name in input_names(folder) or [""]:
-                found[folder.class_name, name].append(folder)
+            found[folder.class_name, frozenset(input_names(folder))].append(folder)
         return found
 
-    def _by_inputs(self, job: LiveJob, *, must_be_equal: bool) -> None:
-        """Pair a job with a folder of its class whose inputs are the job's own, or their predecessors."""
-        if job not in self._waiting:
-            return
-        earlier = [self.matches[each].folder.name for each in job.inputs if each in self.matches]
-        if must_be_equal and not earlier:
-            return
-        wanted = {each.folder.name for each in job.inputs}
-        keys = [(job.folder.class_name, name) for name in earlier or wanted or [""]]
-        candidates = [
-            folder
-            for folder in min((self._by_input.get(key, []) for key in keys), key=len)
-            if folder.name in self._free and {self.successors.get(name, name) for name in input_names(folder)} == wanted
-        ]
-        if not must_be_equal:
-            candidates = [] if job.aliases and not earlier else list(self._unclaimed(candidates))
-        if not candidates:
-            return
-        traits = self._traits_of_job(job)
-        limit = None if must_be_equal else _MOST_CANDIDATES
-        distances = {folder: len(traits ^ self._traits_of_folder(folder, job)) for folder in candidates[:limit]}
-        nearest = min(distances, key=distances.__getitem__)
-        if distances[nearest] <= (0 if must_be_equal else max(2, len(traits) // 2)):
-            self._pair(job, nearest, "place")
+    def _at_place_of(self, job: LiveJob) -> Iterator[JobFolder]:
+        """Yield the free folders of the job's class whose inputs are the job's own, or their predecessors."""
+        inputs = frozenset(self._earlier.get(each.folder.name, each.folder.name) for each in job.inputs)
+        return (
+            folder for folder in self._by_place.get((job.folder.class_name, inputs), ()) if folder.name in self._free
+        )
 
-    def _unclaimed(self, candidates: list[JobFolder]) -> Iterator[JobFolder]:
-        """Yield the folders that are neither a part of an experiment by another name, nor long replaced."""
-        for folder in candidates:
-            if folder.name not in self._of_other_experiments:
-                inputs = frozenset(self.successors.get(name, name) for name in input_names(folder))
-                if self._last_set_up.get((folder.class_name, inputs), 0) <= folder.changed_at:
-                    yield folder
+    def _follows_a_match(self, job: LiveJob) -> bool:
+        return any(each.folder.name in self._earlier for each in job.inputs)
+
+    def _pair_followers(self) -> None:
+        """Pair the jobs that differ from a folder in nothing but the new ids of their inputs."""
+        for job in list(self._waiting):
+            if job in self._waiting and self._follows_a_match(job):
+                equal = (folder for folder in self._at_place_of(job) if self._distance(job, folder) == 0)
+                if folder := next(equal, None):
+                    self._pair(job, folder, "place")
+
+    def _pair_similar(self) -> bool:
+        """Pair the jobs that also have a change of their own, the smallest first. Tell whether there were any."""
+        near = []
+        for job in self._waiting:
+            if job.aliases and not self._follows_a_match(job):
+                continue  # a new name on old inputs is a new experiment
+            unclaimed = (folder for folder in self._at_place_of(job) if self._is_unclaimed(folder, job))
+            for folder in itertools.islice(unclaimed, _MOST_CANDIDATES):
+                traits = self._traits_of_job(job)
+                if 2 * len(traits & self._traits_of_folder(folder, job)) >= len(traits) > 0:
+                    near.append((self._distance(job, folder), job, folder))
+        for _, job, folder in sorted(near, key=lambda each: each[0]):
+            self._pair(job, folder, "place")
+        return bool(near)
+
+    def _distance(self, job: LiveJob, folder: JobFolder) -> int:
+        return len(self._traits_of_job(job) ^ self._traits_of_folder(folder, job))
+
+    def _is_unclaimed(self, folder: JobFolder, job: LiveJob) -> bool:
+        """Tell whether the folder is neither a part of an experiment by another name, nor long replaced."""
+        if folder.name in self._of_other_experiments:
+            return False
+        replaced_at = self._last_set_up.get(_place_of(job))
+        return replaced_at is None or replaced_at <= folder.changed_at
 
     @functools.cached_property
-    def _last_set_up(self) -> dict[tuple[str, frozenset[str]], float]:
+    def _last_set_up(self) -> dict[Place, float]:
         """By class and inputs, when a finished live job was last set up."""
-        times: dict[tuple[str, frozenset[str]], float] = {}
+        times: dict[Place, float] = {}
         for job in self._graph.jobs.values():
             if job.is_finished:
-                key = job.folder.class_name, frozenset(each.folder.name for each in job.inputs)
+                key = _place_of(job)
                 times[key] = max(times.get(key, 0), job.folder.set_up_at)
         return times
 
@@ -193,16 +202,23 @@ class Predecessors:
         return reached(named, lambda name: input_names(self._others[name]) if name in self._others else ())
 
     def _traits_of_job(self, job: LiveJob) -> Traits:
-        with self._skipping(job.folder):
-            return traits_of(job.arguments(), job, {})
-        return frozenset()
+        if job not in self._traits:
+            self._traits[job] = frozenset()
+            with self._skipping(job.folder):
+                self._traits[job] = traits_of(job.arguments(), job, {})
+        return self._traits[job]
 
     def _traits_of_folder(self, folder: JobFolder, job: LiveJob) -> Traits:
-        if folder not in self._traits:
-            self._traits[folder] = frozenset()
+        key = folder, frozenset(each.folder.name for each in job.inputs if each.folder.name in self._earlier)
+        if key not in self._traits:
+            self._traits[key] = frozenset()
             with self._skipping(folder):
-                self._traits[folder] = traits_of(folder.arguments(), job, self.successors)
-        return self._traits[folder]
+                self._traits[key] = traits_of(folder.arguments(), job, self.successors)
+        return self._traits[key]
+
+
+def _place_of(job: LiveJob) -> Place:
+    return job.folder.class_name, frozenset(each.folder.name for each in job.inputs)
 
 
 def input_names(folder: JobFolder) -> set[str]:

@@ -25,11 +25,11 @@ QUIET_NAMES = {
     "logging": (
         "log log_file log_level log_verbosity verbose verbosity log_batch_size log_grad_norm log_memory_usage "
         "*_log_memory_usage watch_memory use_tensorboard tensorboard_opts use_lovely_tensors use_train_proc_manager "
-        "debug_print_* torch_profile"
+        "debug_print_* torch_profile log_config log_post_config"
     ),
     "which checkpoints to keep": "keep_epochs cleanup_old_models save_interval",
     "where a program is": (
-        "*_exe *_exe_path *_executable executable *_binary *_binary_path binary_path *_binary_folder *_bin "
+        "*_exe *_exe_path *_executable executable *_binary *_binary_path binary_path *_binary_folder "
         "returnn_root python_home python_program_name"
     ),
 }

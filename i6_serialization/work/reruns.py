@@ -45,12 +45,16 @@ class Rerun:
 def reruns_of(predecessors: Predecessors, graph: LiveGraph) -> list[Rerun]:
     """Return the reruns of a graph, each after its inputs."""
     matches = predecessors.matches
-    reruns = {job: _rerun(matches[job], predecessors) for job in graph.to_run if job in matches}
+    live_names = {job.folder.name for job in graph.jobs.values()} if matches else set()
+    moving = {job.folder.name for job in reached(matches, _unfinished_users)}
+    reruns = {
+        job: _rerun(matches[job], predecessors.successors, live_names, moving) for job in graph.to_run if job in matches
+    }
     released = _released(graph, reruns)
     for job, rerun in reruns.items():
         rerun.is_accepted = job in released
         if rerun.differences:
-            later = reached([job], lambda each: [user for user in each.users if not user.is_finished])
+            later = reached([job], _unfinished_users)
             rerun.followers = [reruns[each] for each in later if each in reruns and each is not job]
     return list(reruns.values())
 
@@ -66,7 +70,7 @@ def _released(graph: LiveGraph, reruns: dict[LiveJob, Rerun]) -> set[LiveJob]:
         if decisions.may_run_again(job.id):
             released.add(job)
         elif rerun is None:
-            if job.is_finished and not released.isdisjoint(job.inputs):
+            if not released.isdisjoint(job.inputs):
                 released.add(job)
         elif rerun.follows_finished or not rerun.differences:
             names = {new for _, new in rerun.changed_inputs}
@@ -76,15 +80,23 @@ def _released(graph: LiveGraph, reruns: dict[LiveJob, Rerun]) -> set[LiveJob]:
     return released
 
 
-def _rerun(match: Match, predecessors: Predecessors) -> Rerun:
+def _rerun(match: Match, successors: dict[str, str], live_names: set[str], moving: set[str]) -> Rerun:
+    """Tell a job's own causes from those of the ``moving`` jobs, which run again or come after one that does."""
+
+    def is_followed(old: str, new: str) -> bool:
+        # The old input's folder may have been deleted, and so have no successor.
+        return new in moving and old not in live_names and successors.get(old, new) == new
+
     job = match.job
-    again = {each.folder.name for each in job.inputs if each in predecessors.matches}
     own = class_difference(match.old_id, job.id) + [found.difference() for found in match.own]
-    unexplained = [change for change in match.inputs if any(new not in again for _, new in change.jobs)]
+    unexplained = [change for change in match.inputs if not all(is_followed(*pair) for pair in change.jobs)]
     pairs = list(dict.fromkeys(pair for change in match.inputs for pair in change.jobs))
-    are_successors = all(predecessors.successors.get(old) == new for old, new in pairs)
-    follows_finished = bool(unexplained) and not own and are_successors
+    follows_finished = bool(unexplained) and not own and all(successors.get(old) == new for old, new in pairs)
     own += [change.found.difference() for change in unexplained]
-    if not own and not again:
+    if not own and not any(each.folder.name in moving for each in job.inputs):
         own = [unknown_cause(is_compared=match.is_compared)]
     return Rerun(job, match.folder, match.old_id, match.how, own, pairs, follows_finished)
+
+
+def _unfinished_users(job: LiveJob) -> list[LiveJob]:
+    return [user for user in job.users if not user.is_finished]

@@ -11,9 +11,9 @@ from attrs import Factory, define, evolve
 
 from i6_serialization.analysis.rehearsal.tasks import may_write
 from i6_serialization.decisions.ids import in_force
-from i6_serialization.work.code import NOT_RECORDED, CodeComparison, CodeEdit
-from i6_serialization.work.differences import Difference, Found
-from i6_serialization.work.folder import JobFolder, modified_at
+from i6_serialization.work.code import NOT_RECORDED, CodeComparison, CodeEdit, gap
+from i6_serialization.work.differences import RAN_WITH, Difference, Found
+from i6_serialization.work.folder import JobFolder, Skipping, modified_at
 from i6_serialization.work.levels import Use
 from i6_serialization.work.live import LiveJob
 from i6_serialization.work.quiet import ACCEPTED, QuietList, name_in
@@ -23,7 +23,6 @@ from i6_serialization.work.written import config_differences, pasted_differences
 
 SINCE_IT_RAN = " since it ran"
 
-_RAN_WITH = "ran with {old}, the recipe says {new}"
 _SECONDS_OF_ONE_SET_UP = 0.5
 
 
@@ -56,8 +55,8 @@ def writing_tasks(job: LiveJob) -> list[str]:
 class ReuseFinder:
     """Compares jobs with their own folders."""
 
-    def __init__(self, work: WorkFolder, quiet: QuietList, *, tells_of_gaps: bool) -> None:
-        self._work, self._quiet = work, quiet
+    def __init__(self, work: WorkFolder, quiet: QuietList, skipping: Skipping, *, tells_of_gaps: bool) -> None:
+        self._work, self._quiet, self._skipping = work, quiet, skipping
         self._code = CodeComparison(work.setup, tells_of_gaps=tells_of_gaps)
 
     def reused(self, job: LiveJob, texts: dict[str, str]) -> Reuse | None:
@@ -67,31 +66,33 @@ class ReuseFinder:
             job: One that has started.
             texts: By path below the folder, the configs that it would write today, if it was resumed.
         """
-        found = argument_differences(job, self._quiet) if job.is_finished else []
-        moved = _moved_names(found)
-        edits = self._edits(job, moved)
-        differences = self.code_differences(job, edits)
-        if job.is_finished and texts and not has_kept_id(job):
-            of_config, options = self._of_configs(job, texts)
+        if not job.is_finished:
+            return _settled(Reuse(job, self.code_differences(job)))
+        found = argument_differences(job, self._quiet)
+        edits = self._edits(job, _moved_names(found))
+        if texts and not has_kept_id(job):
+            of_files, options = self._of_configs(job, texts)
             found = [pair for pair in found if not _is_in_config(job, pair[0], options)]
-            differences = of_config + [each for each in differences if each.digest in {edit.digest for edit in edits}]
+        else:
+            of_files = _of_pasted_code(job)
         is_compared = job.folder.config_files() and not any(edit.quiet == NOT_RECORDED for edit in edits)
         of_arguments = []
         for each, reason in found:
             if is_compared and not reason and _dotted_names(each):
                 reason = "the code behind both names is compared instead"
-            of_arguments.append(each.difference(wording=_RAN_WITH, quiet=reason))
-        return _settled(Reuse(job, of_arguments + differences))
+            of_arguments.append(each.difference(wording=RAN_WITH, quiet=reason))
+        return _settled(Reuse(job, of_arguments + of_files + self._of_edits(job, edits)))
 
-    def code_differences(self, job: LiveJob, edits: list[CodeEdit] | None = None) -> list[Difference]:
+    def code_differences(self, job: LiveJob) -> list[Difference]:
         """Return the differences in the code that a started job has run."""
+        return self._of_edits(job, self._edits(job, {})) + (_of_pasted_code(job) if job.is_finished else [])
+
+    def _of_edits(self, job: LiveJob, edits: list[CodeEdit]) -> list[Difference]:
         differences = []
-        for edit in self._edits(job, {}) if edits is None else edits:
-            if job.is_finished or not edit.is_copied:
+        for edit in edits:
+            if job.is_finished or not edit.is_copied:  # the copy of an unfinished job is a stale file
                 reason = self._quiet.own_reason(_steps_of(edit)) or _made_no_result(job, edit)
                 differences.append(edit.difference("code", SINCE_IT_RAN, reason))
-        for name in job.folder.config_files()[:1] if job.is_finished else ():
-            differences += pasted_differences(job, name)
         return differences
 
     def stale(self, job: LiveJob, texts: dict[str, str]) -> Reuse | None:
@@ -106,8 +107,10 @@ class ReuseFinder:
         return _settled(Reuse(job, differences + copies, files, self._renewal(job)))
 
     def _edits(self, job: LiveJob, moved: dict[str, str]) -> list[CodeEdit]:
-        edits = (edit for name in job.folder.config_files() for edit in self._code.edits(job.folder, name, moved))
-        return list(dict.fromkeys(edits))
+        with self._skipping(job.folder):  # the arguments can still be compared
+            edits = (edit for name in job.folder.config_files() for edit in self._code.edits(job.folder, name, moved))
+            return list(dict.fromkeys(edits))
+        return [gap("the code behind its imports")]
 
     def _of_configs(self, job: LiveJob, texts: dict[str, str]) -> tuple[list[Difference], set[str]]:
         differences: list[Difference] = []
@@ -125,6 +128,11 @@ class ReuseFinder:
         copies = self._code.copied_packages(folder, "output")
         paths = [self._work.shown(os.path.join(folder.path, name)) for name in (*sorted(marks), *copies)]
         return shlex.join(["rm", *["-r"] * bool(copies), *paths])
+
+
+def _of_pasted_code(job: LiveJob) -> list[Difference]:
+    configs = job.folder.config_files()
+    return list(pasted_differences(job, configs)) if configs else []
 
 
 def _settled(reuse: Reuse) -> Reuse | None:

@@ -15,6 +15,7 @@ from i6_serialization.work.differences import Differ, Found
 from i6_serialization.work.levels import Part, Use
 from i6_serialization.work.live import LiveJob
 from i6_serialization.work.quiet import ACCEPTED, QuietList, name_in
+from i6_serialization.work.snippets import differs_only_in_snippets
 
 _WRITTEN_AS = {".code_object": ".path", ".func": ".code"}
 
@@ -90,6 +91,11 @@ def _harmless(found: Found, job: LiveJob) -> str:
         return "the class has gained or lost this argument" if is_harmless else ""
     if is_one_sided and found.is_attribute:
         return "the class has gained or lost this attribute"
+    if name_in(found.steps[0]).endswith("crp"):
+        return "a RASR job hashes what it takes from this"
+    texts = [node.value for node in (found.before, found.after) if node and node.kind == "literal"]
+    if [type(text) for text in texts] == [str, str] and differs_only_in_snippets(*texts):
+        return "ready-made code, in our words instead of upstream's"
     if any(step.startswith("._") and step != ".__class__" and not _is_in_code(found) for step in found.steps[1:]):
         return "a private attribute"
     is_hashed = found.use is Use.BOTH and job.use_of(found.steps[0][1:]) is Use.BOTH

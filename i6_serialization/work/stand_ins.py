@@ -63,12 +63,27 @@ class StandIn:
     def __eq__(self, other: object) -> bool:
         """Tell quickly that nothing differs. Objects that are unequal here may still mean the same."""
         if type(self) is not type(other):
-            return False
+            return isinstance(other, StandIn) and _are_counterparts(self, other)
         if type(self.state) is dict and "_sis_id_cache" in self.state:  # a job, which holds all jobs before it
-            return self.arguments == other.arguments  # type: ignore[attr-defined]
+            return self.arguments == other.arguments
         return self.__dict__ == other.__dict__
 
     __hash__ = object.__hash__  # it is put into sets before it has its state
+
+
+def _are_counterparts(one: StandIn, other: StandIn) -> bool:
+    """Tell whether one is upstream's serializer object, and the other is ours with the same attributes."""
+    packages = {each.module.partition(".")[0] for each in (one, other)}
+    if "i6_serialization" not in packages or packages.isdisjoint(("i6_core", "i6_experiments")):
+        return False
+    if one.name.removeprefix("Torch") != other.name.removeprefix("Torch"):
+        return False
+    if type(one.state) is not dict or type(other.state) is not dict:
+        return False
+    first, second = (
+        {key: value for key, value in each.state.items() if value or key[0] != "_"} for each in (one, other)
+    )
+    return first == second
 
 
 _HELPERS = frozenset({"getattr", *_CLASS_MAKERS, *_STATE_SETTERS, *_OBJECT_MAKERS})
@@ -76,7 +91,8 @@ _HELPERS = frozenset({"getattr", *_CLASS_MAKERS, *_STATE_SETTERS, *_OBJECT_MAKER
 
 def _as_helper_would(helper: type[StandIn], arguments: tuple[Any, ...]) -> Any:
     """Follow the helpers of pickle and cloudpickle that give a class, or that fill in an object."""
-    first, second = (*arguments, None, None)[:2]
+    padded: tuple[Any, ...] = (*arguments, None, None)
+    first, second = padded[:2]
     if helper.name == "getattr" and is_definition(first) and type(second) is str:
         return named(first.module, f"{first.name}.{second}")
     if helper.name in _OBJECT_MAKERS and is_definition(first):

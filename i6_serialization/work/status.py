@@ -42,7 +42,8 @@ class Status:
         self.skipped: dict[str, None] = {}  # a message for each folder that could not be read so far
         self.progress: Callable[[list[LiveJob]], Iterable[LiveJob]] = iter  # wraps the one long loop
         self._writes_configs = writes_configs
-        self._finder = ReuseFinder(graph.work, quiet or QuietList.of_settings(), tells_of_gaps=tells_of_gaps)
+        quiet = quiet or QuietList.of_settings()
+        self._finder = ReuseFinder(graph.work, quiet, self.skipping, tells_of_gaps=tells_of_gaps)
 
     @contextlib.contextmanager
     def skipping(self, folder: JobFolder) -> Iterator[None]:

@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+import contextlib
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from i6_serialization.analysis.changes import Change
 from i6_serialization.analysis.diff import Diff, JobDiff
 from i6_serialization.analysis.explain import Explanation
 from i6_serialization.analysis.snapshot import Node, Role, Snapshot, escaped
-from i6_serialization.errors import TargetError
+from i6_serialization.errors import LimitError, TargetError
 from i6_serialization.work.arguments import Arguments, as_stand_in
 from i6_serialization.work.causes import argument_parts
 from i6_serialization.work.differences import Differ
@@ -42,6 +43,15 @@ def written_configs(folder: JobFolder) -> dict[str, str]:
     raise TargetError(f"{folder.name} has written no RETURNN config; the command explain shows its arguments.")
 
 
+@contextlib.contextmanager
+def _within_limits() -> Iterator[None]:
+    try:
+        yield
+    except RecursionError:
+        raise LimitError("the job's arguments are nested too deeply; the limit is about 200 levels.") from None
+
+
+@_within_limits()
 def explanation_of(folder: JobFolder) -> Explanation:
     """Return the tree of a saved job's arguments."""
     arguments = folder.arguments()
@@ -56,9 +66,9 @@ def diff_of_jobs(old: Arguments, new: Arguments, use_of: Callable[[str], Use]) -
     ids = escaped(old.job_id), escaped(new.job_id)
     parts = argument_parts(old, use_of), argument_parts(new, use_of)
     changes = _changes(*parts, (old.setup, new.setup), is_same_hash=ids[0] == ids[1])
-    classes = [Node("name", job_id.partition(".")[0].replace("/", ".")) for job_id in ids]
-    if classes[0].label != classes[1].label:
-        changes.insert(0, Change("", Role.HASHED, *classes, remark="the class"))
+    old_class, new_class = (Node("name", job_id.partition(".")[0].replace("/", ".")) for job_id in ids)
+    if old_class.label != new_class.label:
+        changes.insert(0, Change("", Role.HASHED, old_class, new_class, remark="the class"))
     return JobDiff(old_hash=ids[0], new_hash=ids[1], changes=changes, job_ids=ids)
 
 
@@ -78,8 +88,11 @@ def diff_with_config(saved: Arguments, config: Any, *, is_saved_first: bool, set
     return Diff(old_hash=old_name, new_hash=new_name, changes=changes)
 
 
+@_within_limits()
 def _changes(old: list[Part], new: list[Part], setups: tuple[str, ...], *, is_same_hash: bool) -> list[Change]:
     hashed = [] if is_same_hash else Differ(Use.HASHED).between(old, new)
+    if len(hashed) == 1:  # nothing else can be the cause
+        hashed = [hashed[0]._replace(use=Use.BOTH)]
     told = {found.steps for found in hashed}
 
     written = [found for found in Differ(Use.WRITTEN, setups).between(old, new) if found.steps not in told]

@@ -20,14 +20,16 @@ from i6_serialization.returnn.code import leaves
 from i6_serialization.source.indentation import dedent
 from i6_serialization.source.search_path import roots_of
 from i6_serialization.watch.syntax import is_same_code, summary_of_text
-from i6_serialization.work.differences import Differ, Difference, Found, digest_of
+from i6_serialization.work.differences import RAN_WITH, Differ, Difference, Found, digest_of
 from i6_serialization.work.folder import FolderError
 from i6_serialization.work.levels import JOB_IN_PATH, Part, Use
 from i6_serialization.work.live import LiveJob
 from i6_serialization.work.options import OTHER_CODE, UPSTREAMS_LINE, options_of, statements_of
 from i6_serialization.work.quiet import QuietList
+from i6_serialization.work.snippets import DEFINED_NAMES, has_snippet
 
 _SETUP_IN_TEXT = re.compile(rf"""["'](/[^"'\n]*?)(?:/work/(?:(?!work/)\w+/)+{JOB_IN_PATH.pattern}|/recipe["'])""")
+_FILE_HAS = "the file has {old}, the recipe says {new}"
 _OTHER_WRITER = "the file was written by other serializers"
 
 
@@ -50,16 +52,22 @@ def config_differences(
     old, new = options_of(before), options_of(after)
     old_setups = set(_SETUP_IN_TEXT.findall(old_text)) - set(_SETUP_IN_TEXT.findall(new_text)) - {setup}
     differ = Differ(Use.WRITTEN, (setup, *old_setups))
-    is_same_writer = (UPSTREAMS_LINE in old_text) == (UPSTREAMS_LINE in new_text)
-    wording = ("ran with" if job.is_finished else "the file has") + " {old}, the recipe says {new}"
-    differences = []
+    is_same_writer = _writer_of(old_text) == _writer_of(new_text)
+    wording = RAN_WITH if job.is_finished else _FILE_HAS
+    differences, told = [], set()
     for found in differ.between(_parts(old), _parts(new)):
         if not (found.after and UNKNOWN in summary(found.after, 10_000)):
             reason = quiet.reason(found.steps) or _of_the_writer(found, is_same_writer)
-            differences.append(found.difference("config", wording=wording, quiet=reason))
+            if reason != _OTHER_WRITER or found.steps[0] not in told:  # it may differ in each element
+                differences.append(found.difference("config", wording=wording, quiet=reason))
+            told.add(found.steps[0])
     if not job.is_finished:
         differences += map(_old_place, sorted(old_setups))
     return differences, old.keys() & new.keys()
+
+
+def _writer_of(text: str) -> tuple[bool, bool]:
+    return UPSTREAMS_LINE in text, has_snippet(text)
 
 
 def _parts(options: dict[str, Any]) -> list[Part]:
@@ -82,7 +90,9 @@ def _of_the_writer(found: Found, is_same_writer: bool) -> str:
     if is_same_writer:
         return ""
     is_users_name = len(nodes) == 2 and all(node.kind == "name" and roots_of(node.label) for node in nodes)
-    is_comparable = found.steps[0] != f".{OTHER_CODE}" and (is_users_name or all(map(_is_data, nodes)))
+    is_comparable = found.steps[0][1:] not in (OTHER_CODE, *DEFINED_NAMES) and (
+        is_users_name or all(map(_is_data, nodes))
+    )
     return "" if is_comparable else _OTHER_WRITER
 
 
@@ -90,12 +100,12 @@ def _is_data(node: Node) -> bool:
     return node.kind not in ("name", "object") and all(_is_data(edge.node) for edge in node.edges)
 
 
-def pasted_differences(job: LiveJob, name: str) -> Iterator[Difference]:
-    """Yield the pasted functions and files that have changed. A pickled job may have only their names."""
+def pasted_differences(job: LiveJob, names: list[str]) -> Iterator[Difference]:
+    """Yield the pasted functions and files whose text is in none of the configs with these ``names``."""
     pieces = [piece for config in _configs_of(job.job) for piece in _pasted_by(config)]
-    text = job.folder.read_text(name) if pieces else ""
+    texts = list(map(job.folder.read_text, names)) if pieces else []
     for title, source in dict.fromkeys(pieces):
-        if source.strip() not in text and not _is_in(source, text):
+        if not any(source.strip() in text or _is_in(source, text) for text in texts):
             summary_now = summary_of_text(source)
             digest = digest_of(title.rpartition("/")[2], summary_now.digest if summary_now else source)
             yield Difference(kind="code", path=title, text=f"{title} has changed since it ran", digest=digest)
@@ -106,14 +116,12 @@ def _configs_of(job: Any) -> list[Any]:
 
 
 def _pasted_by(config: Any) -> Iterator[tuple[str, str]]:
-    is_upstreams = not hasattr(type(config), "_hashed_value")  # ours is pickled with the source
     pending = [part for _, part in leaves([config.python_prolog, config.python_epilog])]
     while pending:
         part = pending.pop()
         with contextlib.suppress(OSError, TypeError, ValueError, SerializationError):
             if isinstance(part, type | types.FunctionType):
-                if is_upstreams:
-                    yield f"{part.__module__}.{part.__qualname__}", _source_of(part)
+                yield f"{part.__module__}.{part.__qualname__}", _source_of(part)
             elif type(part).__name__.endswith("CodeFromFile") and getattr(part.filename, "creator", None) is None:
                 yield os.path.relpath(str(part.filename)), part.get()
             else:
@@ -125,13 +133,18 @@ def _source_of(definition: Any) -> str:
     return dedent(inspect.getsource(definition))
 
 
+def _with_body(statement: ast.stmt) -> list[ast.stmt]:
+    """Our configs put some definitions into a function that makes them."""
+    return [statement, *(statement.body if isinstance(statement, ast.FunctionDef) else ())]
+
+
 def _is_in(source: str, text: str) -> bool:
     """Tell whether each statement of ``source`` is in ``text``, perhaps in another layout."""
     wanted, statements = statements_of(source), statements_of(text)
     if wanted is None or statements is None:
         return True
     dumps = {ast.dump(statement) for statement in statements}
-    definitions = [(each.name, each) for each in statements if hasattr(each, "name")]
+    definitions = [(each.name, each) for outer in statements for each in _with_body(outer) if hasattr(each, "name")]
 
     def is_there(statement: ast.stmt) -> bool:
         namesakes = (each for name, each in definitions if name == getattr(statement, "name", None))
