@@ -60,8 +60,13 @@ class JobDiff(Diff):
 def diff(old: Any, new: Any) -> Diff:
     """Return the smallest changes from ``old`` to ``new``. If the hashes differ, at least one of them is hashed.
 
-    >>> diff({"dims": [8, 16], "scale": 1}, {"dims": [4, 8, 16], "scale": 1.0}).changes
-    [<Change ["dims"][0]: (absent) -> 4>, <Change ["scale"]: 1 -> 1.0>]
+    Args:
+        old: Any value that has a hash, such as a config or a job.
+        new: The value to compare it with.
+
+    Examples:
+        >>> diff({"dims": [8, 16], "scale": 1}, {"dims": [4, 8, 16], "scale": 1.0}).changes
+        [<Change ["dims"][0]: (absent) -> 4>, <Change ["scale"]: 1 -> 1.0>]
     """
     first, second = Capture(portable=False), Capture(portable=False)
     first.add("old", old)
