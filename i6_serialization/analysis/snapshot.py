@@ -112,6 +112,7 @@ class Snapshot:
     graph: dict[str, list[str]] = Factory(dict)
     code: dict[Entry, str] = Factory(dict)  # the key of the code behind each entry's imports
     definitions: dict[str, Definition] = Factory(dict)  # that code, by key
+    fingerprints: dict[str, str] = Factory(dict)  # by job id; they only save time
     watches_code: bool = True  # a lock file of format 1 does not
     passed_waits: int = 0  # how often an async config has found the results that it asked for
     # A lock file has none of the rest.

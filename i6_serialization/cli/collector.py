@@ -6,7 +6,7 @@ import atexit
 import gc
 
 _USUAL_THRESHOLDS = gc.get_threshold()
-_NEW_OBJECTS_BETWEEN_SEARCHES = 20_000
+_NEW_OBJECTS_BETWEEN_SEARCHES = 2_000_000
 _NEVER = 1 << 30
 
 

@@ -39,6 +39,7 @@ def snapshot_of(
     portable: bool = True,
     prefers_value: bool = False,
     with_merged: bool = False,
+    locked: Snapshot | None = None,
 ) -> tuple[Snapshot, bool]:
     """Load the targets; return their snapshot, and whether it is one value.
 
@@ -48,10 +49,11 @@ def snapshot_of(
         portable: whether the snapshot is for a lock file.
         prefers_value: as for `load_targets`.
         with_merged: whether to print notes on experiments that became one job.
+        locked: an earlier snapshot, which saves the work for the jobs that are as in it.
     """
     load = _load_noting_merged_jobs if with_merged else load_targets
     target = load(texts, options, prefers_value=prefers_value)
-    capture = Capture(portable=portable)
+    capture = Capture(portable=portable, locked=locked)
     if is_graph(target.value):
         with about(" ".join(texts)):
             capture.add_graph(target.value, functools.partial(with_progress, label="jobs"))

@@ -28,7 +28,7 @@ def run(options: argparse.Namespace) -> int:
     """Print how the target differs from the lock file."""
     collect_only_new_garbage()
     locked = read_lock(options.file)
-    snapshot, _ = snapshot_of(options.targets, options, prefers_value=not locked.graph)
+    snapshot, _ = snapshot_of(options.targets, options, prefers_value=not locked.graph, locked=locked)
     report = Report(locked, snapshot, is_partial=is_partial(options))
     for line in report.notes(options.most):
         note(line)

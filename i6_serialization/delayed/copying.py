@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+import functools
 import operator
 import types
 from typing import Any
@@ -14,6 +15,7 @@ from i6_serialization.values.markers import HOLDS_ANY_VALUE
 from i6_serialization.values.plain import ATOMS
 
 _SEARCHED = "searched"  # with an id, the key in a memo for an object whose contents are provided for
+_OF_PATHS = object()
 _SHARED = (types.ModuleType, types.MappingProxyType)
 
 
@@ -70,11 +72,27 @@ class Copier:
             entries = [entry if type(entry) in ATOMS else self._value(entry) for entry in value]
             is_same = all(map(operator.is_, entries, value))
             return memo.setdefault(id(value), value if is_same else tuple(entries))  # a cycle may have got here first
-        if getattr(cls, "__deepcopy__", None) is self._own_method:
+        method = _method_of(cls)
+        if method is self._own_method:
             return self._argument(value)
+        if method is _OF_PATHS:
+            return self._path(value)
         if cls is not types.FunctionType and cls is not type and getattr(cls, "_sis_path", None) is not True:
             self._prepare()
         return copy.deepcopy(value, memo)
+
+    def _path(self, path: Any) -> Any:
+        """Copy a path of Sisyphus, whose copies start without the jobs that use the original."""
+        cls: Any = type(path)
+        twin = self._memo[id(path)] = cls.__new__(cls)
+        attributes = twin.__dict__ = {**path.__dict__, "users": None}
+        for name, value in attributes.items():
+            if type(value) is tuple:
+                attributes[name] = self._value(value)
+            elif type(value) not in ATOMS:
+                attributes[name] = copy.deepcopy(value, self._memo)
+        attributes["users"] = set()
+        return twin
 
     def _prepare(self) -> None:
         """Put into the memo what ``deepcopy`` cannot make. One search serves all objects, which may share a lot."""
@@ -87,3 +105,10 @@ class Copier:
             elif hasattr(type(obj), HOLDS_ANY_VALUE):
                 self._memo[_SEARCHED, id(obj)] = obj
         prepare_copy(self._held, self._memo)
+
+
+@functools.lru_cache(maxsize=1024)
+def _method_of(cls: Any) -> Any:
+    method = getattr(cls, "__deepcopy__", None)
+    is_sisyphus = cls.__module__ == "sisyphus.job_path" and getattr(cls, "_sis_path", None) is True
+    return _OF_PATHS if method and is_sisyphus else method

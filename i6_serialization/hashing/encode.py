@@ -39,6 +39,9 @@ _FAILURES = (UnstableHashError, LimitError, RecursionError)
 def sis_hash_helper(obj: Any) -> bytes:
     """Return the bytes that stand for ``obj`` in a job id, under the installed Sisyphus if there is one.
 
+    Args:
+        obj: Any value that Sisyphus can hash, or that holds this package's objects.
+
     >>> sis_hash_helper({"a": [1, b"z"]})
     b"(dict, (tuple, (str, 'a'), (list, (int, 1), (bytes, z))))"
     """
@@ -58,6 +61,11 @@ def tell_observer() -> None:
 def short_hash(obj: Any, length: int = 12, chars: str = DIGITS) -> str:
     """Return the hash of ``obj`` as it appears in a job id.
 
+    Args:
+        obj: Any value that `sis_hash_helper` takes.
+        length: The number of digits.
+        chars: The digits to use.
+
     >>> short_hash("abc")
     'TmLmRrLma9wV'
     """
@@ -65,7 +73,11 @@ def short_hash(obj: Any, length: int = 12, chars: str = DIGITS) -> str:
 
 
 def short_hashes(objs: Iterable[Any]) -> list[str]:
-    """Return the `short_hash` of each value. What several of them share is encoded once."""
+    """Return the `short_hash` of each value. What several of them share is encoded once.
+
+    Args:
+        objs: The values. Only those of a list or tuple can share work.
+    """
     if isinstance(objs, list | tuple):
         encode = Encoder().encode
         return [shorten(encode(obj)) for obj in objs]

@@ -64,6 +64,8 @@ class Matching:
     def _outcome(self, pair: Pair) -> Outcome:
         old, new = (self._old.jobs, self._new.jobs) if pair.is_job else (self._old.configs, self._new.configs)
         before, after = old[pair.old], new[pair.new]
+        if before.key == after.key:
+            return Outcome(True, [], [])
         changes, follows = [], []
         for change in self._comparison.changes(before, after):
             inputs = self._inputs(change)
@@ -71,7 +73,7 @@ class Matching:
                 changes.append(change)
             elif change.hashed:
                 follows += inputs
-        return Outcome(before.key == after.key or before.hash == after.hash, changes, follows)
+        return Outcome(before.hash == after.hash, changes, follows)
 
     def _inputs(self, change: Change) -> list[Pair]:
         """Return the jobs whose ids are all that changed; a path may also have been formatted into a string."""

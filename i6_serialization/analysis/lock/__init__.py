@@ -43,7 +43,7 @@ def assert_locked(configs: Any, lock_file: str | os.PathLike[str]) -> None:
     if _is_suspended.get():
         return
     locked = read_lock(lock_file)
-    capture = Capture(portable=True)
+    capture = Capture(portable=True, locked=locked)
     if is_graph(configs):
         capture.add_graph(configs)
     elif isinstance(configs, Generator):

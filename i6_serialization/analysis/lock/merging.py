@@ -18,6 +18,7 @@ def joined_snapshots(kept: Snapshot, more: Snapshot) -> Snapshot:
         graph=kept.graph | names,
         code=more.code | kept.code,
         definitions=more.definitions | kept.definitions,
+        fingerprints=more.fingerprints | kept.fingerprints,
         passed_waits=max(kept.passed_waits, more.passed_waits),
     )
 

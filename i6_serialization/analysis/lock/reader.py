@@ -20,6 +20,7 @@ _VERSION = re.compile(rf"{FORMAT} ([0-9]{{1,9}})")
 _TITLE = re.compile(r"(?:shared|(config|job|input) (.+)) @([0-9a-f]{16})")
 _NAME = re.compile(r"  ((?:alias|output) ['\"].*)")
 _CODE = re.compile(r"  code @([0-9a-f]{12})")
+_FINGERPRINT = re.compile(r"  values @([0-9a-f]{16})")
 _STRING = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
 _DEFINITION = re.compile(
     rf"code @([0-9a-f]{{12}}) ({_STRING})(?: in ({_STRING}))?(?: #([0-9a-f]{{12}}))?"
@@ -127,6 +128,8 @@ def _sections(lines: list[tuple[int, str]], snapshot: Snapshot) -> list[_Section
             own_name = _string(title[2]) if title[1] else ""
             depths = range(1, 2)
             sections.append(_Section(number, title[1] or "shared", own_name, title[3], [], [], [], []))
+        elif (fingerprint := _FINGERPRINT.fullmatch(line)) and sections:
+            snapshot.fingerprints[sections[-1].name] = fingerprint[1]
         elif (code := _CODE.fullmatch(line)) and sections:
             sections[-1].code.append(code[1])
         elif (match := _DEFINITION.fullmatch(line)) and _is_string(match[2]) and _is_string(match[3] or "''"):

@@ -38,14 +38,17 @@ def lock_text(snapshot: Snapshot) -> str:
     for job_id in sorted(snapshot.jobs, key=lambda i: (snapshot.jobs[i].label, snapshot.graph.get(i, []), i)):
         title = f"{'job' if job_id in snapshot.graph else 'input'} {job_id!r}"
         code = snapshot.code.get(Entry(True, job_id), "")
-        sections.append((title, snapshot.graph.get(job_id, []), code, snapshot.jobs[job_id]))
+        facts = list(snapshot.graph.get(job_id, []))
+        if job_id in snapshot.fingerprints:
+            facts.append(f"values @{snapshot.fingerprints[job_id]}")
+        sections.append((title, facts, code, snapshot.jobs[job_id]))
     shared = _shared([node for *_, node in sections])
     sections += [("shared", [], "", node) for _, node in sorted(shared.values(), key=lambda use: (use[0], use[1].key))]
     lines = [_HEAD, *[f"waits passed: {snapshot.passed_waits}\n"] * bool(snapshot.passed_waits)]
-    for title, names, code, node in sections:
+    for title, facts, code, node in sections:
         lines += [
             f"{title} @{checksum(node, code)}",
-            *(f"  {name}" for name in names),
+            *(f"  {fact}" for fact in facts),
             *[f"  code @{code}"] * bool(code),
             *_lines(node, shared, title == "shared"),
             "",

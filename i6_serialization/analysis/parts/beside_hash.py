@@ -10,7 +10,6 @@ from typing import Any
 
 from i6_serialization.analysis.parts.steps import Level, Part, attribute_step, item_step, users_value
 from i6_serialization.analysis.snapshot import Role
-from i6_serialization.errors import SerializationError
 
 
 def with_order(level: Level, value: Any) -> Level:
@@ -46,14 +45,14 @@ def is_returnn_config(value: Any) -> bool:
 
 
 @functools.lru_cache(maxsize=1024)  # a class is slow to say that it lacks an attribute
-def _is_config_class(cls: type) -> bool:
+def _is_config_class(cls: Any) -> bool:
     return hasattr(cls, "check_consistency")
 
 
 def _edited_options(held: Any, hashed: Any, encode: Callable[[Any], bytes]) -> Iterator[tuple[Any, Any]]:
     yield from ((name, "(removed)") for name in hashed if name not in held)
     for name, value in held.items():
-        with contextlib.suppress(SerializationError):
+        with contextlib.suppress(Exception):  # what cannot be hashed cannot have been in the id
             if name in hashed and (value is hashed[name] or encode({"": value}) == encode({"": hashed[name]})):
                 continue
         yield name, value

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import os
 import re
 import sys
@@ -9,16 +10,16 @@ from collections.abc import Callable, Collection, Iterable, Iterator
 from typing import Any, NamedTuple
 
 from i6_serialization.analysis.parts.beside_hash import with_held_configs, with_order
+from i6_serialization.analysis.parts.fingerprints import Fingerprint, Fingerprints
 from i6_serialization.analysis.parts.imported import Folder, Need, NeedsFinder
 from i6_serialization.analysis.parts.inspector import Inspector
 from i6_serialization.analysis.parts.job_graph import graph_jobs
-from i6_serialization.analysis.parts.jobs import traced_job_level, usual_job_level
+from i6_serialization.analysis.parts.jobs import guess_at, traced_job_level
 from i6_serialization.analysis.parts.patterns import NO_PATTERN, Pattern, Patterns
 from i6_serialization.analysis.parts.steps import Level, Part, users_value
 from i6_serialization.analysis.snapshot import SEQUENCES, Edge, Entry, Node, Role, Snapshot, escaped
 from i6_serialization.errors import LimitError
 from i6_serialization.hashing.encode import MAX_DEPTH, shorten
-from i6_serialization.values.contents import is_job
 from i6_serialization.values.plain import LITERALS
 from i6_serialization.watch.watcher import Imported, Watcher
 
@@ -44,9 +45,13 @@ _CYCLE = _Known(Node("name", "<cycle>"))
 
 
 class Capture:
-    """Fills a snapshot. A ``portable`` one has no values at hand, is the same in any checkout, and watches code."""
+    """Fills a snapshot. A ``portable`` one has no values at hand, is the same in any checkout, and watches code.
 
-    def __init__(self, *, portable: bool) -> None:
+    A graph's jobs that are as in the ``locked`` snapshot get their nodes from there.
+    """
+
+    def __init__(self, *, portable: bool, locked: Snapshot | None = None) -> None:
+        self._locked = locked or Snapshot()
         self._watcher, self._finder = Watcher(), NeedsFinder()
         self._snapshot = Snapshot(definitions=self._watcher.definitions, paths=self._watcher.paths)
         self._updating_classes: set[str] = set()
@@ -54,7 +59,9 @@ class Capture:
         self._places = _places() if portable else []
         self._nodes: dict[str, Node] = {}  # by key
         self._literals: dict[tuple[type, Any, bool], _Known] = {}
+        self._literal_edges: dict[tuple[str, int, bool, type, Any], Edge] = {}
         self._references: dict[str, _Known] = {}  # by job id
+        self._noted_jobs: set[str] = set()
         self._new_jobs: dict[str, Any] = {}
         self.forget_values()
 
@@ -89,8 +96,11 @@ class Capture:
 
     def add_graph(self, graph: Any, progress: Callable[[list[Any]], Iterable[Any]] = iter) -> None:
         """Add the jobs of a Sisyphus graph. ``progress`` is given the list of them, and yields each."""
+        if self._portable:
+            self._patterns = Fingerprints(self._finder, self._without_noise)
+            self._release_values()
         for job, names in progress(graph_jobs(graph)):
-            self._snapshot.graph[self._reference(job).node.label] = names
+            self._snapshot.graph[self._note_job(job)] = names
             self._add_new_jobs()
             self._release_values()
             if job._sis_update_possible():
@@ -102,14 +112,37 @@ class Capture:
 
     def _add_new_jobs(self) -> None:
         while self._new_jobs:
-            job_id, job = self._new_jobs.popitem()
-            level = usual_job_level(job, self._inspector)
-            if level is None:
-                self._release_values()  # a second run of `hash` may change what the first has shown
-                level = traced_job_level(job, Inspector(with_places=True))
-            level = with_held_configs(level, job, self._inspector.encode)
-            self._snapshot.jobs[job_id], needs = self._walk(job, level)
-            self._watch(Entry(True, job_id), needs)
+            self._add_job(*self._new_jobs.popitem())
+
+    def _add_job(self, job_id: str, job: Any) -> None:
+        fingerprint = None
+        if guess := guess_at(job):
+            level = with_held_configs(guess.level, job, self._inspector.encode)
+            if isinstance(self._patterns, Fingerprints):
+                fingerprint = self._patterns.of_level(level)
+            if fingerprint and self._add_locked(job_id, fingerprint):
+                return
+        if not (guess and guess.holds(self._inspector)):
+            self._release_values()  # a second run of `hash` may change what the first has shown
+            level = traced_job_level(job, Inspector(with_places=True))
+            level, fingerprint = with_held_configs(level, job, self._inspector.encode), None
+        node, needs = self._walk(job, level)
+        self._snapshot.jobs[job_id] = node
+        self._watch(Entry(True, job_id), needs)
+        if fingerprint and fingerprint.covers(needs):
+            self._snapshot.fingerprints[job_id] = fingerprint.sealed(node)
+
+    def _add_locked(self, job_id: str, fingerprint: Fingerprint) -> bool:
+        """Take over the job's locked node if its values are as they were. The code behind them is read anew."""
+        node = self._locked.jobs.get(job_id)
+        if node is None or self._locked.fingerprints.get(job_id) != fingerprint.sealed(node):
+            return False
+        self._watch(Entry(True, job_id), fingerprint.needs)
+        self._snapshot.jobs[job_id] = node
+        self._snapshot.fingerprints[job_id] = self._locked.fingerprints[job_id]
+        for job in fingerprint.jobs:
+            self._note_job(job)
+        return True
 
     def _watch(self, entry: Entry, needs: Collection[Need]) -> None:
         if imports := [need for need in needs if isinstance(need, Imported)]:
@@ -117,10 +150,17 @@ class Capture:
             if key := self._watcher.record(imports, folders[::-1]):
                 self._snapshot.code[entry] = key
 
-    def _reference(self, job: Any) -> _Known:
+    def _note_job(self, job: Any) -> str:
+        """Return the job's id, and see to it that the job is added."""
         job_id = escaped(job._sis_id())
-        if job_id not in self._references:
+        if job_id not in self._noted_jobs:
+            self._noted_jobs.add(job_id)
             self._new_jobs[job_id] = job
+        return job_id
+
+    def _reference(self, job: Any) -> _Known:
+        job_id = self._note_job(job)
+        if job_id not in self._references:
             self._references[job_id] = _Known(self._shared(Node("job", job_id), job))
         return self._references[job_id]
 
@@ -132,6 +172,12 @@ class Capture:
                 is_hashed = is_within_hash and role is _HASHED
                 if not is_hashed:
                     value = users_value(value)
+                if type(value) in LITERALS and role is not _WATCHED:
+                    key = step, id(role), is_hashed, type(value), repr(value) if type(value) is float else value
+                    if key not in self._literal_edges:
+                        self._literal_edges[key] = Edge(step, role, self._literal(value, is_hashed).node)
+                    edges.append(self._literal_edges[key])
+                    continue
                 known = self._at_once(value, is_hashed)
                 if known is None:
                     frames.append(self._frame(Part(step, role, value), is_hashed, len(frames)))
@@ -170,7 +216,7 @@ class Capture:
             known = self._by_id.get((id(value), is_hashed))
         else:
             known = self._by_pattern.get((pattern, is_hashed))
-        if known is None and is_job(job := users_value(value)):
+        if known is None and _is_job_class(type(job := users_value(value))):
             return self._reference(job)
         return known
 
@@ -192,7 +238,7 @@ class Capture:
         digest = shorten(self._inspector.encode(value)) if frame.is_hashed else ""
         label = escaped(label if frame.is_hashed else self._without_noise(label)).replace("#", r"\x23").strip()
         node = self._shared(Node(kind, label or "?", digest, edges), users_value(value))
-        if is_job(value):
+        if _is_job_class(type(value)):
             return _Known(node, frame.needs)
         known = _Known(node, self._finder.completed(users_value(value), frame.needs) if self._portable else ())
         pattern = self._patterns.of(value)
@@ -208,10 +254,15 @@ class Capture:
         return self._nodes.setdefault(node.key, node)
 
     def _without_noise(self, text: str) -> str:
-        if "/" in text:
-            for pattern, name in self._places:
+        for folder, pattern, name in self._places:
+            if folder in text:
                 text = pattern.sub(name, text)
         return _ADDRESS.sub("", text)
+
+
+@functools.lru_cache(maxsize=1024)  # a class is slow to say that it lacks an attribute
+def _is_job_class(cls: Any) -> bool:
+    return hasattr(cls, "_sis_id") and hasattr(cls, "_sis_hash")
 
 
 def _place(edge: Edge) -> tuple[bool, str, str, str]:
@@ -219,7 +270,7 @@ def _place(edge: Edge) -> tuple[bool, str, str, str]:
     return role is not _HASHED, step, node.label, node.key
 
 
-def _places() -> list[tuple[re.Pattern[str], str]]:
+def _places() -> list[tuple[str, re.Pattern[str], str]]:
     """Return the folders that differ between checkouts, inner ones first, and what stands for each."""
     named = {os.path.expanduser("~"): "~", sys.prefix: "<python>"}
     if file := getattr(sys.modules.get("sisyphus"), "__file__", None):  # recipes put its clone on a config's sys.path
@@ -228,7 +279,7 @@ def _places() -> list[tuple[re.Pattern[str], str]]:
     named |= {os.path.realpath(folder): name for folder, name in named.items()}
     # A text's own escapes, such as \n, may come just before a path.
     return [
-        (re.compile(rf"(?:(?<![\w./-])|(?<=\\[nt])){re.escape(folder)}(?![\w.-])"), named[folder])
+        (folder, re.compile(rf"(?:(?<![\w./-])|(?<=\\[nt])){re.escape(folder)}(?![\w.-])"), named[folder])
         for folder in sorted(named, key=len, reverse=True)
         if len(folder) > 1
     ]

@@ -53,6 +53,8 @@ class Inspector:
 
     def hashed_level(self, obj: Any) -> Level:
         """Take apart a value that has a hash."""
+        if type(obj) is dict:  # the commonest case, for which nothing below applies
+            return Level("dict", "dict", [part(item_step(key), entry) for key, entry in obj.items()])
         if type(obj) is bytes and id(obj) in self._encoded:
             return _encoded_level(self._encoded[id(obj)][0])
         if type(obj) is Encoded:

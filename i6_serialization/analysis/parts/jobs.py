@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import functools
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 from i6_serialization.analysis.parts.hash_calls import first_hashed, first_hashed_with_ours, hashed_during
 from i6_serialization.analysis.parts.inspector import Inspector
@@ -17,13 +17,28 @@ from i6_serialization.hashing.hashed_as import HashedAs
 from i6_serialization.source.annotations import lenient_signature
 
 
+class Guess(NamedTuple):
+    """A job taken apart as if its id were the hash of the first value that it hashes, as it nearly always is."""
+
+    level: Level
+    hashed: Any
+    digest: str
+
+    def holds(self, inspector: Inspector) -> bool:
+        """Tell whether that value gives the id."""
+        with contextlib.suppress(Exception):
+            return shorten(inspector.encode(self.hashed)) == self.digest
+        return False
+
+
 def job_level(job: Any, inspector: Inspector) -> Level:
     """Take a job apart into its arguments. Which of them are hashed is known only if they give its id again."""
-    return usual_job_level(job, inspector) or traced_job_level(job, inspector)
+    guess = guess_at(job)
+    return guess.level if guess and guess.holds(inspector) else traced_job_level(job, inspector)
 
 
-def usual_job_level(job: Any, inspector: Inspector) -> Level | None:
-    """Take a job apart if its id is the hash of the first value that it hashes. Our quicker hasher confirms that."""
+def guess_at(job: Any) -> Guess | None:
+    """Run the job's ``hash`` up to the value that it hashes, which is much quicker than to its end."""
     label, digest = _label_and_digest(job)
     arguments: dict[str, Any] = getattr(job, "_sis_kwargs", {})
     has_ours = any(isinstance(argument, HashedAs) for argument in arguments.values())
@@ -31,9 +46,7 @@ def usual_job_level(job: Any, inspector: Inspector) -> Level | None:
     for attempt in _as_given(job, arguments):
         with contextlib.suppress(Exception):  # `hash` is the user's code, and was not written to run twice
             for value in run(functools.partial(type(job).hash, attempt)):
-                if shorten(inspector.encode(value)) != digest:
-                    return None
-                return Level("object", label, _argument_parts(job, value, arguments))
+                return Guess(Level("object", label, _argument_parts(job, value, arguments)), value, digest)
     return None
 
 

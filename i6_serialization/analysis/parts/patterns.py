@@ -10,9 +10,26 @@ from typing import Any
 from i6_serialization.hashing.encode import Encoder
 from i6_serialization.hashing.recurring import Images
 
+
+class Same:
+    """Is equal only for the very same function or class, whatever a metaclass says, and keeps that alive."""
+
+    def __init__(self, value: Any) -> None:
+        self.value = value
+
+    def __hash__(self) -> int:
+        return id(self.value)
+
+    def __eq__(self, other: object) -> bool:
+        return type(other) is Same and other.value is self.value
+
+
+_UNKNOWN = object()  # which has no pattern
+_SHORT = 8  # a shorter sequence is as quickly walked as marshalled
 _DEEPEST = 30  # a deeper value is recognised in pieces, which spares the stack
-_OWN_KEYS = frozenset({str, int, type(None)})  # unlike `True == 1` and `0.0 == -0.0`, their equality can be trusted
+_OWN_KEYS = frozenset({str, int, type(None), Same})  # their equality can be trusted, unlike `True == 1`
 _PACKAGES = ("i6_serialization.", "i6_core.", "i6_experiments.common.", "sisyphus.")
+_CONFIGS = ("ReturnnConfig", "ReturnnConfigV2")
 _PATHS = ("Path", "Variable")
 # Of these classes it is known that the attributes alone decide the hash and all that is written.
 _TOLD_BY_ATTRIBUTES = (
@@ -40,7 +57,6 @@ class Patterns(Encoder):
     def __init__(self) -> None:
         self._by_content: dict[tuple[Any, ...], Pattern] = {}
         self._by_image: dict[bytes, Pattern] = {}
-        self._kept: dict[int, Any] = {}  # what is told by its id for good
         self.forget_values()
 
     def forget_values(self) -> None:
@@ -51,35 +67,29 @@ class Patterns(Encoder):
 
     def of(self, value: Any, depth: int = 0) -> Pattern:
         """Return the pattern of a value, or `NO_PATTERN`."""
-        if pattern := self._by_id.get(id(value)):
+        by_id = self._by_id
+        if pattern := by_id.get(id(value)):
+            return pattern
+        cls = type(value)
+        self._alive.append(value)
+        image = b""
+        parts: Iterable[Any]
+        if cls is dict:
+            image = self._images.of(value)
+            parts = (*value, *value.values())
+        elif cls is list or cls is tuple:
+            image = self._images.of(value) if len(value) > _SHORT else b""
+            parts = value
+        elif parts_of := _parts_getter(cls):
+            parts = parts_of(value)
+        else:
+            return NO_PATTERN
+        if image and (pattern := self._by_image.get(image)):
+            by_id[id(value)] = pattern
             return pattern
         if depth > _DEEPEST:
             return NO_PATTERN
-        self._alive.append(value)
-        cls = type(value)
-        image = self._images.of(value) if cls is dict or cls is list else b""
-        pattern = self._by_image.get(image)
-        if pattern is None:
-            self._by_id[id(value)] = NO_PATTERN  # which ends a cycle
-            pattern = self._of_parts(value, depth)
-            if image and pattern is not NO_PATTERN:  # so it holds neither bytes nor arrays
-                self._by_image[image] = pattern
-        self._by_id[id(value)] = pattern
-        return pattern
-
-    def _of_parts(self, value: Any, depth: int) -> Pattern:
-        cls = type(value)
-        parts: Iterable[Any]
-        if cls is dict:
-            parts = (*value, *value.values())
-        elif cls is list or cls is tuple:
-            parts = value
-        elif (parts_of := _parts_getter(cls)) is None:
-            return NO_PATTERN
-        elif parts_of is _identity:
-            parts = _identity(self._kept.setdefault(id(value), value))
-        else:
-            parts = parts_of(value)
+        by_id[id(value)] = NO_PATTERN  # which ends a cycle
         content: list[Any] = [cls]
         for part in parts:
             if type(part) in _OWN_KEYS:
@@ -90,7 +100,18 @@ class Patterns(Encoder):
                 return NO_PATTERN
             else:
                 content.append(pattern)
-        return self._by_content.setdefault(tuple(content), Pattern())
+        key = tuple(content)
+        pattern = self._by_content.get(key)
+        if pattern is None:
+            pattern = self._by_content[key] = self._new_pattern(value, key)
+        by_id[id(value)] = pattern
+        if image:  # it has a pattern, so it holds neither bytes nor arrays
+            self._by_image[image] = pattern
+        return pattern
+
+    def _new_pattern(self, value: Any, content: tuple[Any, ...]) -> Pattern:
+        """Return the pattern of a new value. ``content`` has its class, then its parts or their patterns."""
+        return Pattern()
 
     def _value(self, obj: Any, depth: int) -> bytes:
         pattern = self.of(obj)
@@ -102,23 +123,37 @@ class Patterns(Encoder):
 
 
 @functools.lru_cache(maxsize=1024)
-def _parts_getter(cls: type) -> Callable[[Any], Iterable[Any]] | None:
+def _parts_getter(cls: Any) -> Callable[[Any], Iterable[Any]] | None:
     """Return the function that gives all that tells the instances of a class apart, if there is one."""
-    if cls is types.FunctionType or issubclass(cls, type) or hasattr(cls, "_sis_hash_static"):  # the last is a job
-        return _identity
+    if cls is types.FunctionType or issubclass(cls, type):
+        return lambda definition: (Same(definition),)
+    if hasattr(cls, "_sis_hash_static"):
+        return lambda job: (job._sis_id(),)
     if not str(cls.__module__).startswith(_PACKAGES):
         return None
+    if cls.__module__.startswith("i6_serialization.") and cls.__qualname__ in _CONFIGS:
+        return _config_parts
     if cls.__qualname__ in _PATHS:
         return _path_parts
     return _attributes if cls.__qualname__ in _TOLD_BY_ATTRIBUTES else None
 
 
-def _identity(value: Any) -> Iterable[Any]:
-    return (id(value),)
-
-
 def _path_parts(path: Any) -> Iterable[Any]:
-    return path.creator, path.path, path.hash_overwrite, vars(path).get("_sis_hash")
+    creator, own_hash = path.creator, path.__dict__.get("_sis_hash")
+    if hasattr(creator, "_sis_id"):
+        place = path.rel_path() if path.hash_overwrite else path.path
+        return "job", creator._sis_id(), place, own_hash, *(path.hash_overwrite or ())
+    return "other", creator, path.path, own_hash, *(path.hash_overwrite or ())
+
+
+def _config_parts(config: Any) -> Iterable[Any]:
+    from i6_serialization.returnn.code import leaves  # only now, as it loads Sisyphus
+
+    code = [config.python_prolog, config.python_epilog]
+    if any(isinstance(part, types.FunctionType | type) for _, part in leaves(code)):
+        return (_UNKNOWN,)  # its text is pasted, and is no attribute
+    unhashed = config._unhashed_parts()
+    return config._hashed_value(), *unhashed, *unhashed.values(), *code, vars(config).get("_sis_hash")
 
 
 def _attributes(value: Any) -> Iterable[Any]:

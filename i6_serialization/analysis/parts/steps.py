@@ -36,7 +36,7 @@ def part(step: str, value: Any, role: Role = Role.HASHED) -> Part:
     """Return a part; a `NotHashed` mark around ``value`` becomes its role."""
     while isinstance(value, NotHashed):
         value, role = value.value, Role.UNHASHED if role in (Role.HASHED, Role.UNSURE) else role
-    return Part(step, role, value)
+    return tuple.__new__(Part, (step, role, value))  # in half the time of a named tuple's constructor
 
 
 def users_value(value: Any) -> Any:
