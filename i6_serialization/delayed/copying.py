@@ -72,7 +72,7 @@ class Copier:
             entries = [entry if type(entry) in ATOMS else self._value(entry) for entry in value]
             is_same = all(map(operator.is_, entries, value))
             return memo.setdefault(id(value), value if is_same else tuple(entries))  # a cycle may have got here first
-        method = _method_of(cls)
+        method = _method_of(value.__class__)
         if method is self._own_method:
             return self._argument(value)
         if method is _OF_PATHS:
@@ -108,7 +108,7 @@ class Copier:
 
 
 @functools.lru_cache(maxsize=1024)
-def _method_of(cls: Any) -> Any:
+def _method_of(cls: type) -> Any:
     method = getattr(cls, "__deepcopy__", None)
     is_sisyphus = cls.__module__ == "sisyphus.job_path" and getattr(cls, "_sis_path", None) is True
     return _OF_PATHS if method and is_sisyphus else method

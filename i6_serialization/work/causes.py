@@ -65,7 +65,7 @@ def is_new_default(found: Found, job: LiveJob) -> bool:
     if len(found.steps) != 1 or found.before is not None:
         return False
     name = found.steps[0][1:]
-    default = parameters_of(type(job.job)).get(name)
+    default = parameters_of(job.job.__class__).get(name)
     value = job.job._sis_kwargs.get(name)
     return value is default or _is_empty(value) or bool(as_stand_in(value) == as_stand_in(default))
 

@@ -23,7 +23,7 @@ def with_order(level: Level, value: Any) -> Level:
 def with_held_configs(level: Level, job: Any, encode: Callable[[Any], bytes]) -> Level:
     """Add the options of the job's own config that differ from those in its id, as after a later assignment."""
     arguments = getattr(job, "_sis_kwargs", {})
-    own = [(name, held) for name, held in vars(job).items() if _is_config_class(type(held))]
+    own = [(name, held) for name, held in vars(job).items() if _is_config_class(held.__class__)]
     # An edit of the argument itself shows in that the arguments no longer give the id.
     own = [(name, held) for name, held in own if held is not arguments.get(name) and is_returnn_config(held)]
     if not own:
@@ -41,11 +41,11 @@ def with_held_configs(level: Level, job: Any, encode: Callable[[Any], bytes]) ->
 
 def is_returnn_config(value: Any) -> bool:
     """Tell whether ``value`` is a ``ReturnnConfig``, ours or upstream's."""
-    return _is_config_class(type(value)) and hasattr(value, "python_epilog_hash")
+    return _is_config_class(value.__class__) and hasattr(value, "python_epilog_hash")
 
 
 @functools.lru_cache(maxsize=1024)  # a class is slow to say that it lacks an attribute
-def _is_config_class(cls: Any) -> bool:
+def _is_config_class(cls: type) -> bool:
     return hasattr(cls, "check_consistency")
 
 

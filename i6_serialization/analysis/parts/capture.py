@@ -216,7 +216,7 @@ class Capture:
             known = self._by_id.get((id(value), is_hashed))
         else:
             known = self._by_pattern.get((pattern, is_hashed))
-        if known is None and _is_job_class(type(job := users_value(value))):
+        if known is None and _is_job_class((job := users_value(value)).__class__):
             return self._reference(job)
         return known
 
@@ -238,7 +238,7 @@ class Capture:
         digest = shorten(self._inspector.encode(value)) if frame.is_hashed else ""
         label = escaped(label if frame.is_hashed else self._without_noise(label)).replace("#", r"\x23").strip()
         node = self._shared(Node(kind, label or "?", digest, edges), users_value(value))
-        if _is_job_class(type(value)):
+        if _is_job_class(value.__class__):
             return _Known(node, frame.needs)
         known = _Known(node, self._finder.completed(users_value(value), frame.needs) if self._portable else ())
         pattern = self._patterns.of(value)
@@ -261,7 +261,7 @@ class Capture:
 
 
 @functools.lru_cache(maxsize=1024)  # a class is slow to say that it lacks an attribute
-def _is_job_class(cls: Any) -> bool:
+def _is_job_class(cls: type) -> bool:
     return hasattr(cls, "_sis_id") and hasattr(cls, "_sis_hash")
 
 

@@ -70,7 +70,7 @@ class Patterns(Encoder):
         by_id = self._by_id
         if pattern := by_id.get(id(value)):
             return pattern
-        cls = type(value)
+        cls: Any = type(value)
         self._alive.append(value)
         image = b""
         parts: Iterable[Any]
@@ -123,7 +123,7 @@ class Patterns(Encoder):
 
 
 @functools.lru_cache(maxsize=1024)
-def _parts_getter(cls: Any) -> Callable[[Any], Iterable[Any]] | None:
+def _parts_getter(cls: type) -> Callable[[Any], Iterable[Any]] | None:
     """Return the function that gives all that tells the instances of a class apart, if there is one."""
     if cls is types.FunctionType or issubclass(cls, type):
         return lambda definition: (Same(definition),)
