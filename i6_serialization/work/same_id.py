@@ -36,6 +36,11 @@ def argument_differences(job: LiveJob, quiet: QuietList) -> list[tuple[Found, st
     ]
 
 
+def has_same_arguments(job: LiveJob) -> bool:
+    """Tell quickly that no argument differs. The answer follows from the folder and `pickled_arguments` alone."""
+    return _are_equal(job.folder.arguments().beside(job.job), job.arguments(is_exact=False))
+
+
 def has_kept_id(job: LiveJob) -> bool:
     """Tell whether the job has its id by ``accept --keep``, although hashed arguments have changed."""
     return any(move.action == KEEP_ID for move in moves_of(job.job))
