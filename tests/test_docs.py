@@ -33,11 +33,14 @@ def test_examples_run(page, tmp_path):
     commands.mkdir()
     for name, arguments in (("python", ""), ("i6-serialization", "-m i6_serialization")):
         (commands / name).write_text(f'#!/bin/sh\nexec "{sys.executable}" {arguments} "$@"\n')
-        (commands / name).chmod(0o755)
+    (commands / "sis").write_text(f"#!{sys.executable}\nfrom sisyphus.__main__ import main\nmain()\n")
+    for command in commands.iterdir():
+        command.chmod(0o755)
     (tmp_path / "work").mkdir()
     path = f"{commands}{os.pathsep}{os.environ['PATH']}"
     # Without bytecode: a page may save a file again, at the same size, within a second.
     variables = {"PATH": path, "PYTHONDONTWRITEBYTECODE": "1", "PYTHONUNBUFFERED": "1"}
+    variables["XDG_CACHE_HOME"] = str(tmp_path / "cache")
     run_python("-m", __name__, page, cwd=tmp_path / "work", reference="reference" in needs, **variables)
 
 

@@ -11,6 +11,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from i6_serialization.errors import printable
+from i6_serialization.guarding.index import ArgumentIndex
 from i6_serialization.guarding.settling import change_name
 from i6_serialization.work.differences import Difference
 from i6_serialization.work.live import LiveGraph, LiveJob
@@ -35,6 +36,7 @@ class Holder:
         self._size: tuple[int, int] | None = None
         self._seen: set[str] = set()
         self._held: set[str] = set()
+        self._index = ArgumentIndex(WorkFolder.of_settings().setup, targets)
 
     def look(self) -> None:
         """Compare if jobs or outputs have been added since the last time."""
@@ -91,12 +93,19 @@ class Holder:
 
     def _warn_of_reuses(self, status: Status, jobs: Iterable[LiveJob]) -> None:
         groups = collections.defaultdict(list)
-        for reuse in filter(None, map(status.reuse_of, jobs)):
+        doubtful = [job for job in jobs if not self._is_as_it_ran(status, job)]
+        self._index.save()
+        for reuse in filter(None, map(status.reuse_of, doubtful)):
             if reuse.loud:
                 groups[change_name(reuse.loud)].append(reuse)
         for group in groups.values():
             reused = [reuse.job for reuse in group]
             self._tell(f"reused, but different: {_titles(reused)}", reused, group[0].loud)
+
+    def _is_as_it_ran(self, status: Status, job: LiveJob) -> bool:
+        with status.skipping(job.folder):
+            return job.is_finished and self._index.has_same_arguments(job) and not status.code_differences(job)
+        return False
 
     def _tell(self, headline: str, jobs: list[LiveJob], differences: list[Difference]) -> None:
         cause = [line for difference in differences for line in difference.text.split("\n")]
