@@ -21,11 +21,6 @@ print(len(read))
 """
 
 
-@pytest.fixture(scope="module")
-def finished(tmp_path_factory):
-    return Setup(tmp_path_factory.mktemp("finished")).create("ours").run_manager()
-
-
 def look(setup, cache):
     """Return how many folders the guard unpacks, and its log."""
     result = setup.python("-c", LOOK, XDG_CACHE_HOME=str(cache), PYTHONHASHSEED="0")
@@ -33,15 +28,15 @@ def look(setup, cache):
 
 
 @pytest.fixture
-def indexed(finished, tmp_path):
-    setup, cache = finished.copy_to(tmp_path / "setup"), tmp_path / "cache"
+def indexed(tmp_path):
+    setup, cache = Setup(tmp_path / "setup").create("ours").run_manager(), tmp_path / "cache"
     assert look(setup, cache) == (7, "")
+    assert look(setup, cache) == (0, "")
     return setup, cache
 
 
 def test_only_a_folder_that_was_set_up_anew_is_read_again(indexed):
     setup, cache = indexed
-    assert look(setup, cache) == (0, "")
     os.utime(setup.job("ctc/base/training") / "info", (1, 1))
     assert look(setup, cache) == (1, "")
 
