@@ -2,6 +2,36 @@ site_name: i6_serialization
 site_description: Config files and stable hashes from Python recipes
 use_directory_urls: false  # so that site/index.html works without a server
 hooks: [tools/site_hooks.py]
+nav:
+  - index.md
+  - Tutorials:
+      - tutorial-sisyphus.md
+      - tutorial-cache.md
+  - Tasks:
+      - status.md
+      - guard.md
+      - migrating.md
+      - configs.md
+      - values.md
+      - other-configs.md
+      - check.md
+      - why-did-my-hash-change.md
+      - locking.md
+      - refactoring.md
+      - tables.md
+      - sweeps.md
+      - cache.md
+      - cluster.md
+      - records.md
+  - Reference:
+      - commands.md
+      - reference.md
+      - api.md
+      - hash-format.md
+      - content-hash.md
+      - upgrading.md
+      - performance.md
+      - architecture.md
 not_in_nav: /recipes/
 validation:
   omitted_files: warn

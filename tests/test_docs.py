@@ -1,8 +1,8 @@
 """The examples of the README and of every page under docs/ run, each page in an empty folder.
 
-A ```python block that starts with `# name.py` is saved as that file. Other ```python blocks run in one namespace, as a
-doctest if they hold `>>>`. In a ```console block, each `$ command` runs and must print what follows it; `...` matches
-anything. `<!-- needs: torch reference -->` skips a page where those are missing.
+A block that starts with `# name.py` or `# name.toml` is saved as that file. Other ```python blocks run in one
+namespace, as a doctest if they hold `>>>`. In a ```console block, each `$ command` runs and must print what follows it;
+`...` matches anything. `<!-- needs: torch reference -->` skips a page where those are missing.
 """
 
 import doctest
@@ -17,7 +17,7 @@ import pytest
 from tests.support import REFERENCE, ROOT, run_python
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-BLOCK = re.compile(r"^```(python|console)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
+BLOCK = re.compile(r"^```(python|toml|console)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
 FLAGS = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
 
 
@@ -62,10 +62,12 @@ def run_page(page):
     for number, (language, block) in enumerate(blocks):
         if language == "console":
             run_commands(block)
-        elif saved := re.match(r"# ([\w/]+\.py)\n", block):
+        elif saved := re.match(r"# ([\w/]+\.(?:py|toml))\n", block):
             os.makedirs(os.path.dirname(saved[1]) or ".", exist_ok=True)
             with open(saved[1], "w", encoding="utf-8") as file:
                 file.write(block)
+        elif language == "toml":
+            continue
         elif ">>>" in block:
             test = doctest.DocTestParser().get_doctest(block, {}, f"block {number}", page, 0)
             test.globs = vars(module)
