@@ -58,6 +58,8 @@ def faults_of(definition):
         return ["it has no docstring"]
     parameters, arguments = parameters_of(definition), listed_under("Args", docstring)
     unlisted = parameters - arguments - listed_under("Attributes", docstring)  # the fields of a result
+    if inspect.isclass(definition) and f"The parameters are those of `{definition.__base__.__name__}`" in docstring:
+        unlisted -= parameters_of(definition.__base__)
     faults = [f"Args lacks {name}" for name in sorted(unlisted)]
     faults += [f"Args has {name}, which is no parameter" for name in sorted(arguments - parameters)]
     if ">>>" in docstring.partition("\nExamples:\n")[0] or "\n>>>" in docstring:

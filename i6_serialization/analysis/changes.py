@@ -27,7 +27,15 @@ ABSENT = _Absent()
 
 @frozen(eq=False, repr=False)
 class Change:
-    """What differs at ``path``. ``str()`` gives ``path: old -> new``."""
+    """What differs at ``path``. ``str()`` gives ``path: old -> new``.
+
+    Attributes:
+        path: The way to the value, such as ``config["optimizer"]``.
+        role: What the value means to the hash; `hashed` tells it as a truth value.
+        before: The old part, if there is one. `old` gives its value.
+        after: The new part, if there is one. `new` gives its value.
+        remark: Words that explain the change, or an empty string.
+    """
 
     path: str
     role: Role

@@ -14,7 +14,13 @@ from i6_serialization.analysis.snapshot import Snapshot
 
 @frozen(kw_only=True, repr=False)
 class Diff:
-    """Two hashes, and the changes between their values; the hashed ones come first."""
+    """Two hashes, and the changes between their values; the hashed ones come first.
+
+    Attributes:
+        old_hash: The `short_hash` of the old value.
+        new_hash: The `short_hash` of the new value.
+        changes: A `Change` for each place that differs.
+    """
 
     old_hash: str
     new_hash: str
@@ -26,7 +32,11 @@ class Diff:
         return self.old_hash == self.new_hash
 
     def text(self, most: int | None = None) -> str:
-        """Return the hashes and the changes, with at ``most`` so many hashed and unhashed ones."""
+        """Return the hashes and the changes, the hashed ones apart from the others.
+
+        Args:
+            most: How many changes to list of each kind, or ``None`` for all.
+        """
         old, new = self._shown_hashes()
         head = f"same hash: {old}" if self.same_hash else f"other hash: {old} -> {new}"
         lines = [head, *listed([change for change in self.changes if change.hashed], most)]

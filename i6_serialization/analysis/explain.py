@@ -27,11 +27,17 @@ class Row(NamedTuple):
 
 
 class Explanation:
-    """The parts of a value with their hashes. ``str()`` gives the plain tree, and rich prints a coloured one."""
+    """The parts of a value with their hashes. ``str()`` gives the plain tree, and rich prints a coloured one.
+
+    Args:
+        root: The value, as `explain` has taken it apart.
+        snapshot: The jobs that it refers to.
+        is_saved: Whether it comes from a job's folder, where the job's class may leave an argument unsure.
+    """
 
     def __init__(self, root: Node, snapshot: Snapshot, *, is_saved: bool = False) -> None:
         self._root, self._jobs = root, snapshot.jobs
-        self._is_saved = is_saved  # of a job's folder, where it is the job's class that leaves an argument unsure
+        self._is_saved = is_saved
 
     @property
     def hash(self) -> str:
@@ -42,6 +48,10 @@ class Explanation:
         """Yield the parts from the top, to that ``depth`` and at ``most`` so many of each value.
 
         A value that was shown further up is not shown again. With ``most``, a short one takes one row.
+
+        Args:
+            depth: How many levels to open, or ``None`` for all.
+            most: How many parts of each value to show, or ``None`` for all.
         """
         first_paths: dict[str, str] = {}
         pending: list[Row | tuple[str, int, Edge]] = [("", 0, Edge("", Role.HASHED, self._root))]
@@ -94,18 +104,33 @@ class Explanation:
         return label, edges
 
     def lines(self, *, depth: int | None = 12, most: int | None = 20) -> Iterator[tuple[str, str, str]]:
-        """Yield each line as its hash column, its step and its value."""
+        """Yield each line as its hash column, its step and its value.
+
+        Args:
+            depth: How many levels to open, or ``None`` for all.
+            most: How many parts of each value to show, or ``None`` for all.
+        """
         for row in self.rows(depth=depth, most=most):
             column = row.hash or {True: "hashed" * bool(row.step), False: "not hashed", None: "perhaps"}[row.hashed]
             indent = "  " * min(row.depth, _DEEPEST_INDENT)
             yield f"{column:12}  ", indent + (f"{row.step}: " if row.step else ""), row.text
 
     def text(self, *, depth: int | None = 12, most: int | None = 20) -> str:
-        """Return the plain tree. ``None`` lifts a limit."""
+        """Return the plain tree.
+
+        Args:
+            depth: How many levels to open, or ``None`` for all.
+            most: How many parts of each value to show, or ``None`` for all.
+        """
         return "\n".join(map("".join, self.lines(depth=depth, most=most)))
 
     def coloured(self, *, depth: int | None = 12, most: int | None = 20) -> Text:
-        """Return the tree for rich."""
+        """Return the tree for rich.
+
+        Args:
+            depth: How many levels to open, or ``None`` for all.
+            most: How many parts of each value to show, or ``None`` for all.
+        """
         from rich.text import Text
 
         text = Text(no_wrap=True)
@@ -115,7 +140,11 @@ class Explanation:
         return text
 
     def as_json(self, *, depth: int | None = None) -> dict[str, Any]:
-        """Return the hash and all parts as plain data."""
+        """Return the hash and all parts as plain data.
+
+        Args:
+            depth: How many levels to open, or ``None`` for all.
+        """
         fields = ("path", "depth", "hashed", "hash", "text")
         parts = [{field: getattr(row, field) for field in fields} for row in self.rows(depth=depth)]
         return {"hash": self._root.shown_hash, "parts": parts}
@@ -135,11 +164,15 @@ def _fits_a_row(node: Node, short: str) -> bool:
 def explain(obj: Any) -> Explanation:
     """Return the tree of what is hashed in ``obj`` and what is not. Its root has the `short_hash`.
 
-    >>> from i6_serialization import Unhashed
-    >>> print(explain({"dims": [8, 16], "workers": Unhashed(4)}))
-    hZFjfgZHvnEF  dict
-    diXEyldwy7sh    ["dims"]: [8, 16]
-    not hashed      ["workers"]: 4
+    Args:
+        obj: Any value that can be hashed, such as a config or a job.
+
+    Examples:
+        >>> from i6_serialization import Unhashed
+        >>> print(explain({"dims": [8, 16], "workers": Unhashed(4)}))
+        hZFjfgZHvnEF  dict
+        diXEyldwy7sh    ["dims"]: [8, 16]
+        not hashed      ["workers"]: 4
     """
     capture = Capture(portable=False)
     return Explanation(capture.add("value", obj), capture.snapshot)

@@ -42,8 +42,9 @@ def sis_hash_helper(obj: Any) -> bytes:
     Args:
         obj: Any value that Sisyphus can hash, or that holds this package's objects.
 
-    >>> sis_hash_helper({"a": [1, b"z"]})
-    b"(dict, (tuple, (str, 'a'), (list, (int, 1), (bytes, z))))"
+    Examples:
+        >>> sis_hash_helper({"a": [1, b"z"]})
+        b"(dict, (tuple, (str, 'a'), (list, (int, 1), (bytes, z))))"
     """
     if getattr(type(obj), "_sis_path", None) is True:  # it encodes itself, in less time than an encoder takes to start
         own: bytes = obj._sis_hash()
@@ -66,8 +67,9 @@ def short_hash(obj: Any, length: int = 12, chars: str = DIGITS) -> str:
         length: The number of digits.
         chars: The digits to use.
 
-    >>> short_hash("abc")
-    'TmLmRrLma9wV'
+    Examples:
+        >>> short_hash("abc")
+        'TmLmRrLma9wV'
     """
     return shorten(sis_hash_helper(obj), length, chars)
 

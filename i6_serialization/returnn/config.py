@@ -47,15 +47,29 @@ class ReturnnConfig(HashedAs, JobArgument, ConfigBase):
     The hash has ``config``, the staged networks, and the prolog and epilog as they were given to the constructor (or
     their ``_hash`` arguments instead). ``post_config`` and the layout options stay out of it.
 
-    >>> from i6_serialization import short_hash
-    >>> config = ReturnnConfig({"batch_size": 100}, {"log_verbosity": 5})
-    >>> short_hash(config) == short_hash(ReturnnConfig({"batch_size": 100}))
-    True
-    >>> print(config.text(), end="")
-    #!rnn.py
-    <BLANKLINE>
-    batch_size = 100
-    log_verbosity = 5
+    Args:
+        config: The options that decide the result.
+        post_config: The options that do not, such as ``log_verbosity``.
+        staged_network_dict: For a network that changes during training: the first epoch of each stage, and its layers.
+        python_prolog: Code before the options: text, a function, a class, a serializer object, or a list of these.
+        python_prolog_hash: A value to hash in place of the prolog.
+        python_epilog: Code after the options, of the same kinds as the prolog.
+        python_epilog_hash: A value to hash in place of the epilog.
+        hash_full_python_code: Hash the source of the functions and classes in that code, and not just their names.
+        sort_config: Write the options, and the plain dicts inside them, in sorted order.
+        pprint_kwargs: Only ``sort_dicts`` has an effect: whether to sort the dicts inside the options.
+        black_formatting: With ``False``, each serializer object is written exactly as its ``get()`` returns it.
+
+    Examples:
+        >>> from i6_serialization import short_hash
+        >>> config = ReturnnConfig({"batch_size": 100}, {"log_verbosity": 5})
+        >>> short_hash(config) == short_hash(ReturnnConfig({"batch_size": 100}))
+        True
+        >>> print(config.text(), end="")
+        #!rnn.py
+        <BLANKLINE>
+        batch_size = 100
+        log_verbosity = 5
     """
 
     _part_labels: ClassVar[Mapping[Any, str]] = {
@@ -115,14 +129,23 @@ class ReturnnConfig(HashedAs, JobArgument, ConfigBase):
         return note_search_path()
 
     def get(self, key: str, default: Any = None) -> Any:
-        """Return an option from ``config`` or ``post_config``. A job gets the value inside `Unhashed` or `HashAs`."""
+        """Return an option from ``config`` or ``post_config``. A job gets the value inside `Unhashed` or `HashAs`.
+
+        Args:
+            key: The option's name.
+            default: What to return if there is no such option.
+        """
         if key in self.config and key in self.post_config and not self._holds_post_config:
             raise _in_both(key)
         value = self.post_config[key] if key in self.post_config else self.config.get(key, default)
         return unwrapped(value) if isinstance(value, Wrapper) and is_called_by_job(self) else value
 
     def update(self, other: ReturnnConfig) -> None:
-        """Merge in the options of ``other``, append its prolog and epilog, and take over its staged networks."""
+        """Merge in the options of ``other``, append its prolog and epilog, and take over its staged networks.
+
+        Args:
+            other: The config whose options win.
+        """
         staged = self.staged_network_dict if other.staged_network_dict is None else other.staged_network_dict
         _check_options({**self.config, **other.config}, {**self.post_config, **other.post_config}, staged)
         self.config.update(other.config)
@@ -154,6 +177,9 @@ class ReturnnConfig(HashedAs, JobArgument, ConfigBase):
 
         All text is made first, and each file is replaced atomically. Neither the object nor its hash changes,
         unless a job calls this: it then finds all options in ``config``, with the values that were written.
+
+        Args:
+            path: The config file.
         """
         folder = os.path.dirname(path)
         preparations: list[Callable[[str], None]] = []
@@ -254,7 +280,7 @@ class ReturnnConfigV2(ReturnnConfig):
     """A `ReturnnConfig`, with the same hash, that keeps the habits of upstream's class of this name.
 
     Options and dicts stay in their order. The recipe's whole ``sys.path`` and every `ExternalImport` come before the
-    options, so that their values can be imported.
+    options, so that their values can be imported. The parameters are those of `ReturnnConfig`.
     """
 
     def _sorts_dicts(self) -> bool:

@@ -55,7 +55,8 @@ class Trail:
 class Names:
     """Resolves names for configs that put the same ``folders`` first on ``sys.path``.
 
-    :param files: the files that were parsed so far, or why that failed, by path; several of these may share it.
+    Args:
+        files: The files that were parsed so far, or why that failed, by path; several of these may share it.
     """
 
     def __init__(self, folders: Sequence[str], files: dict[str, SourceFile | str]) -> None:

@@ -86,8 +86,9 @@ class Fragment:
     def summary(self, nodes: Sequence[Any], own_name: str = "", left_out: Container[ast.AST] = ()) -> Summary:
         """Summarize parts of the fragment.
 
-        :param own_name: the global that they define, whose name is no part of the digest.
-        :param left_out: statements to skip, such as methods that have summaries of their own.
+        Args:
+            own_name: The global that they define, whose name is no part of the digest.
+            left_out: Statements to skip, such as methods that have summaries of their own.
         """
         return _Encoder(self, own_name, left_out).summary(nodes)
 

@@ -59,8 +59,9 @@ class Watcher:
     def record(self, imports: Iterable[Imported], folders: Sequence[str] = ()) -> str:
         """Add an experiment's code to `definitions` and return its key; nothing if there is nothing to watch.
 
-        :param imports: what its config imports.
-        :param folders: what the config puts before the recipe's search path, in the order of the search.
+        Args:
+            imports: What its config imports.
+            folders: What the config puts before the recipe's search path, in the order of the search.
         """
         request = wanted, first = frozenset(imports), tuple(folders)
         if request not in self._keys:

@@ -109,7 +109,7 @@ PLAIN = "from i6_serialization import ReturnnConfig\nconfig = ReturnnConfig({'ra
         (["exp.config(x=1)"], "plain values without keywords"),
         (["exp.config(1)"], "no plain function"),
         (["exp.config", "exp.config"], "only graphs can be joined"),
-        (["work/Job.abc"], "--only Job.abc"),
+        (["work/Job.abc"], "has written no RETURNN config"),
         (["work/"], "has no __init__.py"),
         (["lab/absent.main"], "no file lab/absent.py"),
     ],

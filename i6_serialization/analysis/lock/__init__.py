@@ -36,8 +36,9 @@ def assert_locked(configs: Any, lock_file: str | os.PathLike[str]) -> None:
 
     An edit to imported or carried code, or to a recorded class's default, gives a `SameHashWarning`.
 
-    :param configs: a dict of name to config, a sweep, one config, or Sisyphus's ``tk.sis_graph``.
-    :param lock_file: the file that the command ``lock`` wrote.
+    Args:
+        configs: A dict of name to config, a sweep, one config, or Sisyphus's ``tk.sis_graph``.
+        lock_file: The file that the command ``lock`` wrote.
     """
     __tracebackhide__ = True  # pytest then shows the caller's line
     if _is_suspended.get():
