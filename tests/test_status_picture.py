@@ -9,10 +9,10 @@ from tools.status_picture import PICTURE, as_svg, status_after_edits
 
 
 def words_of(svg):
-    """Return the picture's text without times and sizes, which differ from run to run."""
+    """Return the picture's text without what differs between runs: times, sizes, and a group's slowest job."""
     texts = ElementTree.fromstring(svg).iterfind(".//{*}text")
     words = " ".join(" ".join(text.text or "" for text in texts).split())
-    return re.sub(r"[\d.]+ (s|kB|B)\b", "", words)
+    return re.sub(r"[\d.]+ (s|kB|B)\b|\S+ and 1 more", "", words)
 
 
 @pytest.mark.reference

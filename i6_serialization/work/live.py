@@ -10,7 +10,7 @@ from typing import Any
 
 from i6_serialization.analysis.parts.inspector import Inspector
 from i6_serialization.analysis.parts.jobs import job_level
-from i6_serialization.analysis.parts.steps import attribute_step
+from i6_serialization.analysis.parts.steps import attribute_step, part
 from i6_serialization.analysis.snapshot import Role
 from i6_serialization.values.contents import is_job
 from i6_serialization.values.plain import LITERALS
@@ -66,13 +66,13 @@ class LiveJob:
     @functools.cached_property
     def _uses(self) -> dict[str, Use]:
         parts = list(job_level(self.job, Inspector(with_places=False)).parts)
-        given = {attribute_step(name): value for name, value in self.job._sis_kwargs.items()}
+        given = {attribute_step(name): part(name, value).value for name, value in self.job._sis_kwargs.items()}
         given[".__sis_version__"] = getattr(self.job, "__sis_version__", None)
         # A `hash` may make what it hashes out of any argument, as when it puts a checkpoint into a config.
-        is_plain = all(part.step in given and given[part.step] is part.value for part in parts)
+        is_plain = all(each.step in given and given[each.step] is each.value for each in parts)
         rest = Use.WRITTEN if is_plain else Use.PERHAPS
         uses = {Role.HASHED: Use.BOTH, Role.UNSURE: Use.PERHAPS}
-        return {part.step: uses.get(part.role, rest) for part in parts}
+        return {each.step: uses.get(each.role, rest) for each in parts}
 
     def use_with(self, argument: str, other_value: Any) -> Use:
         """Like `use_of`, but where that is unsure, try whether the job's hash would follow another plain value."""

@@ -122,9 +122,10 @@ class ReuseFinder:
         return differences, options
 
     def _renewal(self, job: LiveJob) -> str:
-        """Upstream's copying fails if the copy is still there, so that goes too."""
+        """With its log left, a task counts as interrupted. Upstream's copying fails if the copy is still there."""
         folder = job.folder
-        marks = [name for task in writing_tasks(job) for name in folder.files if name.startswith(f"finished.{task}.")]
+        prefixes = tuple(f"{kind}.{task}." for task in writing_tasks(job) for kind in ("finished", "log"))
+        marks = [name for name in folder.files if name.startswith(prefixes)]
         copies = self._code.copied_packages(folder, "output")
         paths = [self._work.shown(os.path.join(folder.path, name)) for name in (*sorted(marks), *copies)]
         return shlex.join(["rm", *["-r"] * bool(copies), *paths])
