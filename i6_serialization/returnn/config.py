@@ -263,6 +263,8 @@ class ReturnnConfig(HashedAs, JobArgument, ConfigBase):
         parts: dict[str, Any] = {"post_config": self.post_config}
         for name in ("python_prolog", "python_epilog"):
             code, hashed = getattr(self, name), getattr(self, f"{name}_hash")
+            if code is hashed:
+                continue
             written, counted = ([id(part) for _, part in leaves(parts)] for parts in (code, hashed))
             if written != counted and not (isinstance(code, str) and isinstance(hashed, str) and code == hashed):
                 parts[f"{name}_text"] = code
