@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import functools
+import itertools
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 
-from i6_serialization.watch.record import KEY_LENGTH, Definition, key_in
+from i6_serialization.watch.record import KEY_LENGTH, Definition, key_in, reached_from
 from i6_serialization.watch.syntax import summary_of_text
 
 _MOST_NAMES = 3
@@ -34,7 +35,9 @@ def compare(old_key: str, old: Mapping[str, Definition], new_key: str, new: Mapp
     if not (old_key and new_key):
         imports = [new[key] for key in new[new_key].members] if new_key else []
         return Findings([], [each.name for each in imports if not each.file and any(map(key_in, each.uses))])
-    walk = _Walk(old, new)
+    if old_key == new_key:
+        return Findings([], [])
+    walk = _Walk(old, reached_from([new_key], new))
     walk.run(old_key, new_key)
     # Statements come and go with their module, which one side may have been unable to read.
     edits = walk.edits if walk.not_compared else walk.edits + walk.effects
@@ -58,11 +61,17 @@ class _Walk:
                 seen.add(pair)
                 pending += self._step(*pair)
 
+    @functools.cached_property
+    def _new_names(self) -> set[str]:
+        return {each.name for each in self._new.values() if each.file and not self._origin(each)}
+
     def _is_swap(self, pair: tuple[str, str]) -> bool:
         """Tell whether another definition is used in place of the old one, rather than the same by a new name."""
         before, after = self._old.get(pair[0]), self._new[pair[1]]
         if self._is_probe or before is None or _words(before.name)[-1] == _words(after.name)[-1]:
             return False
+        if before.name in self._new_names:  # two variables may start alike, and be filled differently
+            return True
         if pair not in self._are_alike:
             probe = _Walk(self._old, self._new, is_probe=True)
             probe.run(*pair)
@@ -119,6 +128,11 @@ class _Walk:
         if gone - self._old.keys():  # without their names, they cannot be told from those that were added
             self.edits += [Edit(*self._new[key][:2], "or what it uses has changed", key) for key in come]
             return pairs
+        for old, new in () if after.file else itertools.product(sorted(gone), sorted(come)):
+            if old in gone and new in come and self._old[old].digest == self._new[new].digest != "":
+                pairs.append((old, new))  # the same statements, on something that has another name
+                gone.remove(old)
+                come.remove(new)
         edits = self.edits if after.file else self.effects
         edits += [Edit(*self._old[key][:2], "was removed", "") for key in gone if self._old[key].file]
         for key in come:

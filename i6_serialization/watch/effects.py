@@ -28,34 +28,40 @@ def effects_of(module: Module, names: Names) -> dict[Target, list[Statement]]:
         definition: Any = statement.node
         heads = [leading_name(decorator) for decorator in definition.decorator_list]
         references = [Reference("", (name.id, *attributes)) for name, attributes in heads if name]
-        for target in _changed(module, Changes(references, [(each, []) for each in references], False), names):
+        for target in _changed(module, Changes(references, [], False, references), names):
             if target.module:  # a library's decorator changes only what it decorates
                 effects.setdefault(target, {})[statement.position] = decoration(statement)
     return {target: [found[position] for position in sorted(found)] for target, found in effects.items()}
 
 
 def _changed(home: Module, first: Changes, names: Names) -> Iterator[Target]:
-    pending, called = [(home, first)], set()
+    pending, called, changed = [(home, first)], set(), set()
     while pending:
         module, changes = pending.pop()
-        callees = {callee for callee, _ in changes.calls}
         references = list(changes.targets)
+        for callee in dict.fromkeys(changes.callees):
+            for other, name, _ in names.resolve(module, callee, Trail()):
+                if other and other.source and (other, name) not in called:
+                    called.add((other, name))
+                    pending.append((other, other.source.changes_by(name)))
         for callee, arguments in changes.calls:
             for other, name, attributes in names.resolve(module, callee, Trail()):
                 if other is None:
                     references.append(callee)
-                elif other.source and not attributes:
-                    inner = other.source.changes_by(name)
-                    references += arguments if inner.changes_arguments else []
-                    if (other, name) not in called:
-                        called.add((other, name))
-                        pending.append((other, inner))
+                elif other.source and not attributes and other.source.changes_by(name).changes_arguments:
+                    references += arguments
         for reference in references:
             for target in names.resolve(module, reference, Trail()):
-                if target.module is None:
-                    yield from _library(target.name)
-                elif target.attributes or reference not in callees or not _is_definition(target):
-                    yield Target(target.module, target.name)
+                other, name, attributes = target
+                if other is None:
+                    yield from _library(name)
+                elif (other, name) not in changed and (
+                    attributes or reference not in changes.callees or not _is_definition(target)
+                ):
+                    changed.add((other, name))
+                    yield Target(other, name)
+                    if other.source:
+                        pending.append((other, Changes(other.source.origins_of(name), [], False, [])))
 
 
 def _is_definition(target: Target) -> bool:

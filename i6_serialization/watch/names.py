@@ -94,8 +94,10 @@ class Names:
         if path not in self._files:
             try:
                 self._files[path] = SourceFile(path)
-            except (OSError, SyntaxError) as error:
-                self._files[path] = str(error)
+            except SyntaxError as error:
+                self._files[path] = error.msg + f", in line {error.lineno}" * bool(error.lineno)
+            except OSError as error:
+                self._files[path] = error.strerror or str(error)
         if isinstance(read := self._files[path], str):
             module.fault = f"{module.file} cannot be read: {read}"
         else:
@@ -163,6 +165,8 @@ class Names:
             if other and other.source and other.source.offers(name):
                 trail.modules[other] = None
                 found = self._global(other, names, trail, seen)
+                if not found and not statements and (inner := self.module(f"{other.name}.{name}")):
+                    found = self._attribute(inner, attributes, trail, seen)
                 starred += found
                 if found and not star.conditions:
                     break

@@ -3,10 +3,8 @@
 from __future__ import annotations
 
 import ast
-import collections
 import contextlib
 import functools
-import re
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
@@ -34,6 +32,7 @@ class Changes(NamedTuple):
     targets: list[Reference]  # what it assigns to, or calls a method of
     calls: list[tuple[Reference, list[Reference]]]  # what it calls for the effect alone, with the arguments
     changes_arguments: bool
+    callees: list[Reference]  # all that it calls, also for a result
 
 
 class SourceFile:
@@ -49,7 +48,7 @@ class SourceFile:
         self.stars: list[Statement] = []
         self.actions: list[tuple[Statement, Changes]] = []  # statements that do more than bind a name
         self.decorated: list[Statement] = []
-        self._imports: list[ast.Import | ast.ImportFrom] = []
+        self.imports: dict[str, list[Reference]] = {"": []}  # at the top level, and inside each summarized global
         self._summaries: dict[str, dict[str, Summary]] = {}
         self._changes: dict[str, Changes] = {}
         for position, (conditions, node) in enumerate(_flattened(parsed(self._content).body)):
@@ -59,7 +58,7 @@ class SourceFile:
         node = statement.node
         names: list[str] = []
         if isinstance(node, ast.Import | ast.ImportFrom):
-            self._imports.append(node)
+            self.imports[""] += _loaded_by(node)
             for (name, reference), alias in zip(imported_names(node), node.names, strict=True):
                 alone = ast.Import([alias]) if isinstance(node, ast.Import) else _import_from(node, alias)
                 statements = self.stars if name == "*" else self.bindings.setdefault(name, [])
@@ -76,6 +75,9 @@ class SourceFile:
             fragment = Fragment([node])
             names = list(fragment.scopes.module.bindings)
             self.actions.append((statement, _changes_in(fragment)))
+            for inner, scope in fragment.scopes.around.items():  # as under `with suppress(ImportError):`
+                if isinstance(inner, ast.Import | ast.ImportFrom) and scope.kind == "module":
+                    self._index(statement._replace(node=inner))
         for name in names:
             self.bindings.setdefault(name, []).append(statement)
 
@@ -88,6 +90,7 @@ class SourceFile:
                 if isinstance(member, _Function):
                     methods.setdefault(member.name, []).append(member)
             fragment = Fragment(nodes)
+            self.imports[name] = [each for node in fragment.scopes.around for each in _loaded_by(node)]
             whole = fragment.summary(nodes, name, {node for same in methods.values() for node in same})
             self._summaries[name] = {"": whole} | {each: fragment.summary(same) for each, same in methods.items()}
         return self._summaries[name]
@@ -104,11 +107,17 @@ class SourceFile:
         return fragment.summary(found) if found else None
 
     def changes_by(self, name: str) -> Changes:
-        """Return what a call of the function ``name`` may change."""
+        """Return what a call of the function ``name``, or of any method of that class, may change."""
         if name not in self._changes:
-            functions = [each.node for each in self.bindings.get(name, ()) if isinstance(each.node, _Function)]
-            self._changes[name] = _changes_in(Fragment(functions))
+            definitions = [each.node for each in self.bindings.get(name, ()) if isinstance(each.node, _Definition)]
+            self._changes[name] = _changes_in(Fragment(definitions))
         return self._changes[name]
+
+    def origins_of(self, name: str) -> list[Reference]:
+        """Return ``OPTIONS`` for ``name = OPTIONS["encoder"]``: what changes along with the global."""
+        values = [getattr(each.node, "value", None) for each in self.bindings.get(name, ())]
+        heads = [leading_name(value) for value in values if value and _is_part(value)]
+        return [Reference("", (head.id, *attributes)) for head, attributes in heads if head]
 
     def offers(self, name: str) -> bool:
         """Tell whether ``from ... import *`` would take ``name``, if the file has it."""
@@ -125,20 +134,6 @@ class SourceFile:
             with contextlib.suppress(ValueError, TypeError):
                 return frozenset(ast.literal_eval(getattr(statements[0].node, "value", "None")))
         return None
-
-    @functools.cached_property
-    def imported_for_effect(self) -> list[Reference]:
-        """The imports that may be there for what they do, such as filling a registry, rather than for a name."""
-        words = collections.Counter(re.findall(rb"\w+", self._content) if self._imports else ())
-        is_package = self.path.endswith("__init__.py")
-        found = []
-        for node in self._imports:
-            for (name, reference), alias in zip(imported_names(node), node.names, strict=True):
-                if isinstance(node, ast.Import):
-                    found.append(Reference(alias.name, ()))
-                elif is_package or words[name.encode()] <= 1:
-                    found.append(reference)
-        return found
 
 
 def nodes_of(statements: Sequence[Statement]) -> list[Any]:
@@ -164,6 +159,20 @@ def leading_name(node: ast.AST) -> tuple[ast.Name | None, list[str]]:
     while isinstance(base, ast.Subscript | ast.Call):
         base, attributes = attribute_chain(base.value if isinstance(base, ast.Subscript) else base.func)
     return (base if isinstance(base, ast.Name) else None), attributes
+
+
+def _is_part(node: ast.AST) -> bool:
+    """Tell ``a.b[0]``, which is no copy, from what a call gives."""
+    while isinstance(node, ast.Attribute | ast.Subscript):
+        node = node.value
+    return isinstance(node, ast.Name)
+
+
+def _loaded_by(node: ast.AST) -> list[Reference]:
+    """Return the modules, or the names in them, that an import statement loads."""
+    if isinstance(node, ast.Import):
+        return [Reference(alias.name, ()) for alias in node.names]
+    return [reference for _, reference in imported_names(node)] if isinstance(node, ast.ImportFrom) else []
 
 
 def _import_from(node: ast.ImportFrom, alias: ast.alias) -> ast.ImportFrom:
@@ -198,7 +207,9 @@ def _is_false_on_import(test: ast.expr) -> bool:
 def _changes_in(fragment: Fragment) -> Changes:
     targets: list[Reference] = []
     calls: list[tuple[Reference, list[Reference]]] = []
-    changed_locals: list[tuple[Scope, str]] = []
+    callees: list[Reference] = []
+    changed_variables: set[tuple[Scope, str]] = set()
+    origins = _origins_in(fragment)
 
     def outside(node: ast.AST) -> list[Reference]:
         name, attributes = leading_name(node)
@@ -207,9 +218,13 @@ def _changes_in(fragment: Fragment) -> Changes:
     def note_change(node: ast.AST) -> None:
         targets.extend(outside(node))
         if name := leading_name(node)[0]:
-            changed_locals.append((fragment.scopes.owner(name), name.id))
+            changed_variables.add(variable := (fragment.scopes.owner(name), name.id))
+            for origin in origins.pop(variable, ()):
+                note_change(origin)
 
     for node, scope in fragment.scopes.around.items():
+        if isinstance(node, ast.Call):
+            callees += outside(node.func)
         if isinstance(getattr(node, "ctx", None), ast.Store | ast.Del):
             if isinstance(node, ast.Attribute | ast.Subscript) or getattr(node, "id", "") in scope.globals:
                 note_change(node)
@@ -224,6 +239,21 @@ def _changes_in(fragment: Fragment) -> Changes:
             calls += [(callee, arguments) for callee in outside(call.func)]
     changes_arguments = any(
         isinstance(owner.node, _Function) and name in (parameter.arg for parameter in parameters_of(owner.node))
-        for owner, name in changed_locals
+        for owner, name in changed_variables
     )
-    return Changes(targets, calls, changes_arguments)
+    return Changes(targets, calls, changes_arguments, callees)
+
+
+def _origins_in(fragment: Fragment) -> dict[tuple[Scope, str], list[ast.expr]]:
+    """Return what each variable may be a part of, after ``x = a["b"]``, ``for x in (a, b)`` or ``for x in a.b()``."""
+    origins: dict[tuple[Scope, str], list[ast.expr]] = {}
+    for node in fragment.scopes.around:
+        if isinstance(node, ast.For):
+            targets, values = [*ast.walk(node.target)], getattr(node.iter, "elts", [node.iter])
+        elif isinstance(node, ast.Assign) and _is_part(node.value):
+            targets, values = [*node.targets], [node.value]
+        else:
+            continue
+        for name in (target for target in targets if isinstance(target, ast.Name)):
+            origins.setdefault((fragment.scopes.owner(name), name.id), []).extend(values)
+    return origins

@@ -159,6 +159,8 @@ class _Encoder:
         fields = dict(ast.iter_fields(node))
         if isinstance(node, ast.FormattedValue):
             fields["format_spec"] = _string_parts(node.format_spec)
+        elif isinstance(node, ast.Import | ast.ImportFrom):
+            fields["outside"] = self._numbers(self._handed_out(node))
         elif isinstance(node, ast.arg) and node not in self._dispatching:
             del fields["annotation"]
         elif isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef | ast.ExceptHandler) and node.name:
@@ -167,11 +169,19 @@ class _Encoder:
                 self._dispatching.update(parameters_of(node))  # singledispatch reads the annotations
         return type(node).__name__, fields
 
+    def _handed_out(self, node: ast.Import | ast.ImportFrom) -> list[Reference]:
+        """Return what is imported into a class, or into a ``global`` from a function: any code may use that."""
+        scope = self._scopes.around[node]
+        return [each for name, each in imported_names(node) if scope.kind == "class" or name in scope.globals]
+
+    def _numbers(self, references: list[Reference]) -> list[int]:
+        return [self._references.setdefault(reference, len(self._references)) for reference in references]
+
     def _name(self, node: ast.Name, attributes: list[str]) -> dict[str, Any]:
         owner = self._scopes.owner(node)
         is_bound_here = self._scopes.around[node].kind == "module" and not isinstance(node.ctx, ast.Load)
         references = [] if is_bound_here else self._fragment.references(node, attributes)
-        numbers = [self._references.setdefault(reference, len(self._references)) for reference in references]
+        numbers = self._numbers(references)
         if references and (owner.kind == "module" or self._is_only_imported(owner, node.id)):
             return {"outside": list(dict.fromkeys(numbers))}
         return {"outside": numbers, "id": self._variable(owner, node.id), "attr": attributes}
@@ -219,7 +229,7 @@ def summary_of_text(text: str, own_name: str = "") -> Summary | None:
 
 
 def imports_in_text(text: str) -> list[Reference]:
-    """Return what pasted code imports; of a module, the attributes that the same text uses.
+    """Return what pasted code imports; of a module, the attributes that the same text uses, or else all of it.
 
     >>> imports_in_text("import lab.ops\\nfrom lab import Model\\nf = lab.ops.gelu")
     [Reference(module='lab', names=('ops', 'gelu')), Reference(module='lab', names=('Model',))]
@@ -230,9 +240,9 @@ def imports_in_text(text: str) -> list[Reference]:
     found = [reference for reference in used if reference.module]
     for node, scope in fragment.scopes.around.items():
         if isinstance(node, ast.Import | ast.ImportFrom) and scope.kind == "module":
-            for name, imported in imported_names(node):
+            for (name, imported), alias in zip(imported_names(node), node.names, strict=True):
                 uses = [imported.extended(names[1:]) for module, names in used if not module and names[0] == name]
-                found += uses or [imported] * isinstance(node, ast.ImportFrom)
+                found += uses or [imported if isinstance(node, ast.ImportFrom) else Reference(alias.name, ())]
     return [reference for reference in found if not reference.module.startswith(".")]
 
 

@@ -133,6 +133,7 @@ class _Graph:
         self._drafts: dict[object, _Draft] = {}
         self._unread: dict[_Draft, Target] = {}
         self._effects: dict[Module, dict[Target, list[Statement]]] = {}
+        self._loads: dict[Module, list[Module]] = {}
 
     def experiment(self, imports: list[Imported]) -> tuple[_Draft, list[_Draft]]:
         """Return an experiment's draft, and all that it reaches."""
@@ -158,20 +159,25 @@ class _Graph:
         return experiment, list(reached)
 
     def _newly_loaded(self, modules: Iterable[Module], loaded: set[Module]) -> Iterator[Module]:
-        """Yield the modules, their packages, and what those import for its effect."""
-        pending: list[Module | None] = list(modules)
+        """Yield the modules, their packages, and all that those import."""
+        pending = list(modules)
         while pending:
             module = pending.pop()
-            if module is None or module in loaded:
+            if module in loaded:
                 continue
             loaded.add(module)
             if module not in self._effects:
                 self._effects[module] = effects_of(module, self._names)
+                package = self._names.module(module.name.rpartition(".")[0])
+                self._loads[module] = [*filter(None, [package]), *self._imported_in(module, "")]
             yield module
-            pending.append(self._names.module(module.name.rpartition(".")[0]))
-            for reference in module.source.imported_for_effect if module.source else ():
-                name = self._names.absolute(module, reference.module)
-                pending += map(self._names.module, (name, ".".join([name, *reference.names])))
+            pending += self._loads[module]
+
+    def _imported_in(self, module: Module, name: str) -> Iterator[Module]:
+        """Yield the modules that a global imports; without a ``name``, those of the top level."""
+        for reference in module.source.imports[name] if module.source else ():
+            path = self._names.absolute(module, reference.module)
+            yield from filter(None, map(self._names.module, (path, ".".join([path, *reference.names]))))
 
     def _import(self, imported: Imported) -> _Draft:
         path = ".".join(filter(None, [imported.module, imported.qualname]))
@@ -219,6 +225,7 @@ class _Graph:
                 if method:
                     draft.members.append(_Draft(f"{draft.name}.{method}", module))
                 self._fill(draft.members[-1] if method else draft, summary)
+            draft.trail.modules.update(dict.fromkeys(self._imported_in(module, name)))
 
     def _read_module(self, draft: _Draft, module: Module) -> None:
         """A module that is used as a value, as in ``getattr(layers, name)``, may give any of its names."""
