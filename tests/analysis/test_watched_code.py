@@ -1,3 +1,4 @@
+import collections
 import json
 import pathlib
 import shutil
@@ -52,6 +53,14 @@ def test_the_sample_of_format_2_has_the_digests_of_today(tmp_path, monkeypatch):
     write_lab(tmp_path / "models", ("infinity=True", "infinity=False"))
     with pytest.warns(SameHashWarning, match=r"step \w+\n  models/lab/nets.py: lab.nets.train_step has changed$"):
         assert_locked(lab_configs(tmp_path / "models"), FORMAT_2)
+
+
+def test_a_renamed_config_is_still_watched():
+    def configs(name, *keys):
+        return snapshot({name: ReturnnConfig({"layers": collections.OrderedDict.fromkeys(keys)})})
+
+    report = Report(configs("old", "a", "b"), configs("new", "b", "a"))
+    assert report.counts() == ["1 renamed"] and report.warnings()[0].startswith(f"{WARNING}new")
 
 
 def test_format_1_verifies_with_a_note():

@@ -15,7 +15,7 @@ _MOST_CANDIDATES = 10
 
 
 class Pair(NamedTuple):
-    """A config's name twice, or a job's old and new id."""
+    """A config's old and new name, or a job's old and new id."""
 
     is_job: bool
     old: str
@@ -42,12 +42,25 @@ class Matching:
         self._new_paired: set[str] = set()
         for name in new.configs.keys() & old.configs.keys():
             self._add(Pair(False, name, name))
+        self.renamed = [] if is_partial else list(self._renamed())
+        for names in self.renamed:
+            self._add(Pair(False, *names))
         for job_id in new.jobs.keys() & old.jobs.keys():
             self._add(Pair(True, job_id, job_id))
         for pair in self._by_name():
             self._add(pair)
         if not is_partial:
             self._add_by_likeness()
+
+    def _renamed(self) -> Iterator[tuple[str, str]]:
+        """A hash that lives on under a new name has not vanished."""
+        old, new = self._old.configs, self._new.configs
+        by_hash = collections.defaultdict(list)
+        for name in sorted(new.keys() - old.keys(), reverse=True):
+            by_hash[new[name].hash].append(name)
+        for name in sorted(old.keys() - new.keys()):
+            if alike := by_hash[old[name].hash]:
+                yield name, alike.pop()
 
     def _add(self, first: Pair) -> None:
         pending = [first]

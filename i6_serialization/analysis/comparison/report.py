@@ -35,12 +35,12 @@ class Report:
         is_partial = is_partial or stops_earlier
         matching = Matching(old, new, is_partial=is_partial)
         self._outcomes = dict(sorted(matching.outcomes.items()))
-        own = [pair for pair in self._outcomes if not pair.is_job or pair.old in old.graph]
+        own = [pair for pair in self._outcomes if (pair.old in old.graph if pair.is_job else pair.old == pair.new)]
         self.changed = [pair for pair in own if not self._outcomes[pair].is_same_hash]
         self.kept = [pair for pair in own if self._outcomes[pair].is_same_hash and self._is_in_new_graph(pair)]
-        self.added = sorted(new.configs.keys() - old.configs.keys())
-        self.vanished = [] if is_partial else sorted(old.configs.keys() - new.configs.keys())
-        self.renamed = self._take_renamed()
+        self.renamed = matching.renamed
+        self.added = sorted(new.configs.keys() - old.configs.keys() - {name for _, name in self.renamed})
+        self.vanished = [] if is_partial else sorted(old.configs.keys() - new.configs.keys() - {*dict(self.renamed)})
         accounted = {pair.old for pair in self.changed + self.kept if pair.is_job}
         successors = {pair.new for pair in self.changed + self.kept if pair.is_job}
         self.added += [_job_title(new, job_id) for job_id in sorted(new.graph.keys() - successors)]
@@ -49,7 +49,7 @@ class Report:
         self.unreached = len(old.graph.keys() - accounted) if stops_earlier else 0
         self.added += self._new_names()
         reused = [pair for pair, outcome in self._outcomes.items() if outcome.is_same_hash]
-        self._code = CodeEdits(old, new, [*reused, *(Pair(False, *names) for names in self.renamed)])
+        self._code = CodeEdits(old, new, reused)
 
     def _new_names(self) -> Iterator[str]:
         """Yield the aliases and outputs that locked jobs have got since."""
@@ -60,16 +60,6 @@ class Report:
 
     def _is_in_new_graph(self, pair: Pair) -> bool:
         return not pair.is_job or pair.new in self._new.graph
-
-    def _take_renamed(self) -> list[tuple[str, str]]:
-        """A hash that lives on under a new name has not vanished."""
-        by_hash = collections.defaultdict(list)
-        for name in reversed(self.added):
-            by_hash[self._new.configs[name].hash].append(name)
-        renamed = {name: by_hash[h].pop() for name in self.vanished if by_hash[h := self._old.configs[name].hash]}
-        self.vanished = [name for name in self.vanished if name not in renamed]
-        self.added = sorted({*self.added} - {*renamed.values()})
-        return list(renamed.items())
 
     @property
     def holds(self) -> bool:
