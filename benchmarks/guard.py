@@ -5,15 +5,12 @@
 The comparison is timed as the manager makes it at its start, with the imports that it needs. Times are CPU times.
 """
 
-import argparse
-import os
 import re
 import sys
-import tempfile
-from pathlib import Path
 
 from benchmarks import REFERENCE
-from benchmarks.graph_setup import EDIT, TRAININGS, Setups, WrongResult
+from benchmarks.graph_setup import EDIT, Setups, WrongResult
+from benchmarks.ratios import report_ratios
 from benchmarks.status import fill
 
 BUILD_AT_MOST = 0.85  # times upstream's build
@@ -63,24 +60,5 @@ def measure(folder, trainings):
     return [(name, seconds / upstream.seconds, most) for name, seconds, most in rows]
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--trainings", type=int, default=TRAININGS, metavar="N", help="each brings 26 jobs")
-    parser.add_argument("--keep", metavar="FOLDER", help="work in this new folder, and leave it there for profiling")
-    options = parser.parse_args()
-    if not REFERENCE:
-        print("left out: this needs I6_REFERENCE")
-        return 0
-    if options.keep and os.path.exists(options.keep):
-        parser.error("--keep needs a folder that does not exist yet")
-    with tempfile.TemporaryDirectory(prefix="guard_") as scratch:
-        rows = measure(Path(options.keep or scratch).resolve(), options.trainings)
-    for name, ratio, most in rows:
-        print(
-            f"{'MISS' if most and ratio > most else 'ok  '} {name:31}{ratio:6.2f}" + f"  (at most {most})" * bool(most)
-        )
-    return int(any(most and ratio > most for _, ratio, most in rows))
-
-
 if __name__ == "__main__":
-    sys.exit(main())
+    sys.exit(report_ratios(__doc__, measure))

@@ -8,14 +8,11 @@ migrated setup, so that it has to compare upstream's objects with ours. The seco
 with the records of the imported code. Times are CPU times of whole processes.
 """
 
-import argparse
-import os
 import sys
-import tempfile
-from pathlib import Path
 
 from benchmarks import REFERENCE
-from benchmarks.graph_setup import EDIT, TRAININGS, Setups, WrongResult
+from benchmarks.graph_setup import EDIT, Setups, WrongResult
+from benchmarks.ratios import report_ratios
 
 STATUS_AT_MOST = 2.5  # times upstream's build
 TENFOLD_AT_MOST = 12
@@ -88,27 +85,10 @@ def measure(folder, writer, trainings):
     ]
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--trainings", type=int, default=TRAININGS, metavar="N", help="each brings 26 jobs")
-    parser.add_argument("--keep", metavar="FOLDER", help="work in this new folder, and leave it there for profiling")
-    options = parser.parse_args()
-    if not REFERENCE:
-        print("left out: this needs I6_REFERENCE")
-        return 0
-    if options.keep and os.path.exists(options.keep):
-        parser.error("--keep needs a folder that does not exist yet")
-    has_missed = False
-    with tempfile.TemporaryDirectory(prefix="status_") as scratch:
-        for writer in ("upstream", "product"):
-            for name, ratio, most in measure(
-                Path(options.keep or scratch, writer).resolve(), writer, options.trainings
-            ):
-                is_missed = most is not None and ratio > most
-                has_missed |= is_missed
-                print(f"{'MISS' if is_missed else 'ok  '} {name:31}{ratio:6.2f}" + f"  (at most {most})" * bool(most))
-    return int(has_missed)
+def measure_both(folder, trainings):
+    for writer in ("upstream", "product"):
+        yield from measure(folder / writer, writer, trainings)
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    sys.exit(report_ratios(__doc__, measure_both))
