@@ -56,9 +56,11 @@ class Comparison:
         return any(entry["logic"] == naming["logic"] for naming in self._namings)
 
     def has_same_closure(self, entry: Description) -> bool:
-        """Tell whether the entry's function closed over the same values, under whatever names."""
-        old, new = (sorted(side.get("closure", {}).values()) for side in (entry, self.call))
-        return old == new or self.has_same_logic(entry)
+        """Tell whether the entry's function closed over the same values, of which one may have been renamed."""
+        old, new = (side.get("closure", {}) for side in (entry, self.call))
+        # Of two values with other names than before, nothing tells which is which.
+        is_equal = sorted(old.values()) == sorted(new.values()) and len(old.items() - new.items()) <= 1
+        return is_equal or self.has_same_logic(entry)
 
     def conflicting_arguments(self, entry: Description) -> list[str]:
         """Name the arguments that make the entry's call another call, and not this one before an edit."""

@@ -159,6 +159,15 @@ def test_what_a_function_was_made_with_counts_as_an_argument(edit, factory, valu
     assert make(values[0]).accept(0)[0] == 1
 
 
+def test_closed_over_values_that_change_places_are_other_values(edit):
+    text = "def make({0}, {1}):\n    @checkpoint\n    def f():\n        return {2!r}, {0}, {1}\n    return f\n"
+    make = edit(text.format("a", "b", "old")).make
+    make(1, 2)()
+    refused(make(2, 1), match=r"made with other values \(a, b\)")
+    refused(edit(text.format("c", "d", "new")).make(2, 1), match="made with other values")
+    assert edit(text.format("a", "renamed", "new")).make(1, 2).accept() == ("old", 1, 2)
+
+
 SCORER = """
     class Scorer:
         def __init__(self, beam):
