@@ -37,8 +37,8 @@ class Parser(argparse.ArgumentParser):
     def _check_value(self, action: argparse.Action, value: Any) -> None:
         if action.choices is not None and value not in action.choices:
             names = list(map(str, action.choices))
-            message = f"invalid choice: {value!r}.{suggestion(str(value), names)} Choose from {', '.join(names)}."
-            raise argparse.ArgumentError(action, message)
+            hint = suggestion(value, names) if isinstance(value, str) else ""
+            raise argparse.ArgumentError(action, f"invalid choice: {value!r}.{hint} Choose from {', '.join(names)}.")
 
     def error(self, message: str) -> NoReturn:
         """Print the usage and ``message``, and exit."""

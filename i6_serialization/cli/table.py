@@ -19,7 +19,7 @@ from i6_serialization.cli.targets import Target, about, add_target_arguments, co
 from i6_serialization.cli.terminal import note
 from i6_serialization.errors import TargetError
 from i6_serialization.hashing.encode import short_hash
-from i6_serialization.table import Row, flatten
+from i6_serialization.table import Cell, Row, flatten
 from i6_serialization.work.folder import FolderError, JobFolder
 from i6_serialization.work.work_folder import find_folder
 
@@ -75,10 +75,21 @@ def _advise(rows: list[Row]) -> None:
     sys.stdout.flush()
     kinds = Counter(row.kind for row in rows if row.kind)
     if len(rows) == 1:
-        note("one row differs from no other; --columns '*' shows all its values")
+        note("with one row, no value differs; --columns '*' shows all its values")
     elif len(kinds) > 1:
         common = ", ".join(f"{kind} ({count})" for kind, count in kinds.most_common(5))
         note(f"the rows are jobs of {len(kinds)} classes, such as {common}; --only CLASS keeps one")
+    firsts: dict[tuple[str, str], Row] = {}
+    for row in rows:
+        first = firsts.setdefault((row.kind, repr(row.values)), row)
+        if _identity(first) != _identity(row):
+            names = " and ".join(str(each.labels.get("job", each.labels["name"])) for each in (first, row))
+            note(f"{names} differ in something that no column shows, such as a type or their code; try diff")
+            break
+
+
+def _identity(row: Row) -> tuple[Cell, Cell]:
+    return row.labels.get("job"), row.labels.get("hash")
 
 
 def _experiments_in(
@@ -104,16 +115,22 @@ def _rows_of_configs(target: Target, options: argparse.Namespace, *, with_target
             name = f"{target.name}/{name}"
         if matches(options.only, [name]):
             with about(name):  # at once: a sweep may change a shared value for the next config
-                values = flatten(config.value if is_assigned(config) else config)
-                row = Row({"name": name, "hash": short_hash(config)}, values)
+                value = config.value if is_assigned(config) else config
+                row = Row({"name": name, "hash": short_hash(config)}, flatten(value))
+            if target.is_single and not options.single and _is_dict_of_dicts(value):
+                note(f"{name} is one config; for a row per entry, wrap each entry in types.SimpleNamespace(**entry)")
             yield row
+
+
+def _is_dict_of_dicts(value: object) -> bool:
+    return type(value) is dict and all(type(entry) is dict for entry in value.values())
 
 
 def _with_twins_marked(rows: list[Row]) -> list[Row]:
     """Let each row that shares its job or hash name another: the first names the second, and the rest the first."""
     twins = defaultdict(list)
     for position, row in enumerate(rows):
-        twins[row.labels.get("job"), row.labels.get("hash")].append(position)
+        twins[_identity(row)].append(position)
     marked = list(rows)
     for first, *others in twins.values():
         for position, twin in [(first, other) for other in others[:1]] + [(other, first) for other in others]:

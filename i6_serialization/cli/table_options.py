@@ -8,7 +8,7 @@ import sys
 from collections.abc import Iterable, Sequence
 
 from i6_serialization.cli.terminal import note
-from i6_serialization.table import FORMATS, Cell, Row, build_table, render
+from i6_serialization.table import FORMATS, Row, build_table, render
 
 _MANY_COLUMNS = 20
 _NAME = re.compile(r'(?:"(?:[^"\\]|\\.)*"|[^,])+')  # a comma inside a quoted key separates nothing
@@ -44,16 +44,10 @@ def print_table(rows: Iterable[Row], options: argparse.Namespace, *, results: Se
     sort = options.sort
     if options.reverse:
         sort = [key[1:] if key.startswith("-") else f"-{key}" for key in sort]
-    if options.digits is not None:
-        rows = [row._replace(results={n: _rounded(c, options.digits) for n, c in row.results.items()}) for row in rows]
-    table = build_table(rows, columns=options.columns, sort=sort, results=results)
+    table = build_table(rows, columns=options.columns, sort=sort, results=results, digits=options.digits)
     if options.reverse and not sort:
         table.rows.reverse()
     sys.stdout.write(render(table, options.format))
     if options.format == "text" and not options.columns and len(table.headings) > _MANY_COLUMNS:
         sys.stdout.flush()
         note(f"these are {len(table.headings):,} columns; pick some with --columns, or compare fewer rows")
-
-
-def _rounded(cell: Cell, digits: int) -> Cell:
-    return round(cell, digits) if isinstance(cell, float) else cell

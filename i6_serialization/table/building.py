@@ -8,7 +8,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from i6_serialization.errors import ArgumentError
-from i6_serialization.table.cells import Cell, DottedName
+from i6_serialization.table.cells import Cell, DottedName, rounded
 from i6_serialization.table.columns import Row, differing, with_lists_joined
 from i6_serialization.table.names import endings, matching, short_names
 
@@ -23,17 +23,23 @@ class Table(NamedTuple):
 
 
 def build_table(
-    rows: Iterable[Row], *, columns: Sequence[str] = (), sort: Sequence[str] = (), results: Sequence[str] = ()
+    rows: Iterable[Row],
+    *,
+    columns: Sequence[str] = (),
+    sort: Sequence[str] = (),
+    results: Sequence[str] = (),
+    digits: int | None = None,
 ) -> Table:
     """Return the table of these rows.
 
     Args:
         rows: The experiments.
         columns: The values to show in place of those that differ. Each is a name, the end of one, the name of a
-            branch, or a pattern with ``*`` and ``?``.
+            branch, or a pattern with ``*`` and ``?``. Naming a label or a result leaves out the others of its kind.
         sort: The columns to order the rows by, shown or not. A leading ``-`` puts the largest first. Empty cells and
             NaN always come last.
         results: Results that get a column even if no row has them.
+        digits: The decimal places of the results. The rows are sorted by the exact numbers.
 
     >>> rows = [Row({"name": "a"}, {"opt.lr": 0.2, "dim": 8}), Row({"name": "b"}, {"opt.lr": 0.1, "dim": 8})]
     >>> build_table(rows, sort=["lr"]).rows
@@ -45,8 +51,9 @@ def build_table(
     outcomes = _names([dict.fromkeys(results), *(row.results for row in rows)])
     result_headings = {name: f"result.{name}" if name in labels else name for name in outcomes}
     fixed = [*labels, *result_headings.values()]
+    named: list[str] = []
     if columns and rows:
-        shown = _picked(columns, values, fixed, rows)
+        shown, named = _picked(columns, values, fixed, rows)
     else:
         shown, rows = with_lists_joined(differing(rows), rows)
     headings = short_names(shown, taken=fixed)
@@ -66,7 +73,17 @@ def build_table(
         name = key.removeprefix("-")
         column = _column_to_sort(name, table, rows, values, list(result_headings.values()))
         order = _sorted(order, column, is_descending=name != key)
-    return table._replace(rows=[cells[index] for index in order])
+    if digits is not None:
+        for row in cells:
+            row.update({heading: rounded(row[heading], digits) for heading in row.keys() & result_headings.values()})
+    kept = [*_narrowed(labels, named), *headings.values(), *_narrowed(list(result_headings.values()), named)]
+    if named:
+        cells = [{heading: row[heading] for heading in kept if heading in row} for row in cells]
+    return Table(kept, [cells[index] for index in order])
+
+
+def _narrowed(headings: list[str], named: list[str]) -> list[str]:
+    return [heading for heading in headings if heading in named] or headings
 
 
 def _names(rows: Iterable[Mapping[str, Any]]) -> list[str]:
@@ -76,14 +93,22 @@ def _names(rows: Iterable[Mapping[str, Any]]) -> list[str]:
     return list(names)
 
 
-def _picked(patterns: Sequence[str], names: list[str], fixed: list[str], rows: list[Row]) -> list[str]:
+def _picked(
+    patterns: Sequence[str], names: list[str], fixed: list[str], rows: list[Row]
+) -> tuple[list[str], list[str]]:
+    """Return the values that the patterns name, and the labels and results that the remaining patterns name."""
     picked: list[str] = []
+    named: list[str] = []
     for pattern in patterns:
         found = matching(pattern, names) or matching(pattern.removeprefix("config."), names)
-        if not found and not matching(pattern, fixed):
-            raise _no_column(pattern, names, fixed)
+        if pattern in fixed:  # a value of this name has a longer heading, such as config.name
+            found = []
+        if not found:
+            if not (headings := matching(pattern, fixed)):
+                raise _no_column(pattern, names, fixed)
+            named += headings
         picked += found if "*" in pattern else _with_fields(found, names, rows)
-    return list(dict.fromkeys(picked))
+    return list(dict.fromkeys(picked)), named
 
 
 def _with_fields(found: list[str], names: list[str], rows: list[Row]) -> list[str]:

@@ -26,6 +26,7 @@ MAX_ELEMENTS = 32
 _MAX_NESTED_ELEMENTS = 64
 _MAX_LIST_DEPTH = 3
 _MAX_INT_BITS = 1024
+_FIRST_WITH_EXPONENT = 1e16
 
 # The text of these says all about them.
 _TOLD_BY_STR = frozenset({"datetime", "decimal", "fractions", "uuid", "zoneinfo", "ipaddress", "typing"})
@@ -43,6 +44,27 @@ class DottedName(str):
     """The import path of a class or function. A table shows only as much of its end as tells it from the others."""
 
     __slots__ = ()
+
+
+class Rounded(float):
+    """A number that is written with a fixed count of decimal places, as ``7.10``."""
+
+    __slots__ = ("_digits",)
+    _digits: int
+
+    def __repr__(self) -> str:
+        return f"{self:.{self._digits}f}"
+
+
+def rounded(cell: Cell, digits: int) -> Cell:
+    """Return the cell with its floats as `Rounded`."""
+    if isinstance(cell, list):
+        return [rounded(element, digits) for element in cell]
+    if not isinstance(cell, float) or abs(cell) >= _FIRST_WITH_EXPONENT:
+        return cell
+    number = Rounded(round(cell, digits))
+    number._digits = digits
+    return number
 
 
 class Digests:

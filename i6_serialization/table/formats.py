@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from i6_serialization.errors import ArgumentError
 from i6_serialization.table.building import Table
-from i6_serialization.table.cells import Cell, cell_text
+from i6_serialization.table.cells import Cell, Rounded, cell_text
 
 # A spreadsheet computes a cell that starts with one of these, or with its full-width form.
 _FORMULA_STARTS = tuple("=+-@\uff1d\uff0b\uff0d\uff20")
@@ -81,7 +81,8 @@ def _columns(table: Table, escape: Callable[[str], str]) -> list[_Column]:
         texts = [heading, *_texts(table, heading)]
         escaped = {text: escape(_visible(text)) for text in set(texts)}
         kinds = {type(row.get(heading)) for row in table.rows} - {type(None)}
-        columns.append(_Column([escaped[text] for text in texts], is_numeric=bool(kinds) and kinds <= {int, float}))
+        is_numeric = bool(kinds) and kinds <= {int, float, Rounded}
+        columns.append(_Column([escaped[text] for text in texts], is_numeric))
     return columns
 
 

@@ -105,9 +105,25 @@ def _telling(names: dict[str, Parts], alias: str, shared: set[str], varying: set
     distinctive = words - shared
     constant = _common(steps[:-1] for steps in names.values())
     of_alias = {*alias.split("/"), *(part for part in constant if _alias_words(part) <= words)}
+
+    def mention(part: str) -> frozenset[str]:
+        """Return the words by which a part names the experiment."""
+        own = _alias_words(part)
+        return frozenset(own & distinctive if part in of_alias or distinctive <= own else ())
+
+    # An alias accounts only for the mentions that all names have: the second `ted` in ted/ted/wer is a test set.
+    mentions = [Counter(map(mention, steps[:-1])) for steps in names.values()]
+    least = {key: min(counts[key] for counts in mentions if key in counts) for key in set().union(*mentions)}
     telling = {}
     for name, (*folders, last) in names.items():
-        kept = [_without(distinctive, part) for part in folders if part not in of_alias]
+        kept, left = [], dict(least)
+        for part in folders:
+            key = mention(part)
+            left[key] -= 1
+            if key and left[key] < 0:
+                kept.append(part)
+            elif part not in of_alias:
+                kept.append(_without(distinctive, part))
         if all(part in kept or _alias_words(part) <= shared for part in folders):
             # The name owes nothing to the alias, so only a row with several results shows which parts matter.
             kept = [part for part in kept if part in varying]

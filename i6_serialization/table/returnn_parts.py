@@ -14,6 +14,8 @@ from i6_serialization.values.kind import Steps, class_path
 from i6_serialization.values.markers import unwrapped
 
 _CODE = ("python_prolog", "python_epilog")
+# A class of one name from any of these is the same to a table, so that migrating adds no column.
+_INTERCHANGEABLE = ("i6_serialization.", "i6_core.serialization.", "i6_experiments.common.setups.")
 
 
 class Level(NamedTuple):
@@ -53,7 +55,10 @@ def returnn_level(value: Any) -> Level | None:
     if "func" in attributes and "name" in attributes:
         return Level(None, [("", attributes["func"])])
     public = {name: part for name, part in attributes.items() if name[0] != "_" and part is not None}
-    return Level(DottedName(class_path(type(value))), _entries(public), is_class=True)
+    path = class_path(type(value))
+    if path.startswith(_INTERCHANGEABLE):
+        path = path.rpartition(".")[2]
+    return Level(DottedName(path), _entries(public), is_class=True)
 
 
 def _entries(entries: Any) -> Steps:

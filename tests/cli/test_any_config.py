@@ -37,6 +37,7 @@ RECIPE = """
     mixed = {"opt": data, "seed": 1}
     slip = {"a": ReturnnConfig({}), "b": None}
     sizes = [1, 2]
+    alike = {"list": Opt([1]), "again": Opt([1]), "tuple": Opt((1,))}
 
     shared = {"fixed": 1}
     @generator
@@ -126,6 +127,12 @@ def test_a_table_of_a_sweep_that_edits_one_dict(command):
     assert [line.split(",")[2:] for line in lines] == [["lr"], ["0.1"], ["0.01"]]
     lines = command("table", "exp.py:sweep", "--format", "csv", "--columns", "opt.name,fixed").stdout.splitlines()
     assert [line.split(",")[2:] for line in lines[:2]] == [["opt.name", "fixed"], ["'=adam", "1"]]
+
+
+def test_a_table_says_why_it_shows_less_than_expected(command):
+    assert "list and tuple differ in something that no column shows" in command("table", "exp.py:alike").stderr
+    assert "nested is one config" in command("table", "exp.py:nested").stderr
+    assert command("table", "exp.py:many").stderr == ""
 
 
 def test_a_table_of_several_targets(command):

@@ -62,6 +62,10 @@ def test_a_slip_gets_the_commands_own_usage_and_the_near_name(exits, arguments, 
     assert f"Did you mean {meant!r}?" in text
 
 
+def test_a_number_is_no_slip_for_another(exits):
+    assert "invalid choice: 20. Choose from" in str(exits("table", "--digits", "20"))
+
+
 def test_a_slip_sends_no_control_characters_to_the_terminal(exits):
     assert "\x1b" not in exits("hash", "x", "--\x1b[2J")[1]
 

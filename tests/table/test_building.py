@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from i6_serialization.errors import ArgumentError
-from i6_serialization.table import Row, build_table, flatten
+from i6_serialization.table import Row, build_table, flatten, render
 from i6_serialization.table.cells import DottedName
 from i6_serialization.table.names import short_names
 
@@ -24,6 +24,24 @@ def test_only_what_differs_is_a_column():
     first = {"same": NAN, "kind": 1, "none": None, "enc": {"ff": {"p": 1}}, "dec": {"ff": {"p": 1}, "opt": {"lr": 1}}}
     second = {"same": NAN, "kind": 1.0, "enc": {"ff": {"p": 2}}, "dec": {"ff": {"p": 2}, "opt": {"lr": 2}}}
     assert table(first, second).headings == ["name", "kind", "none", "enc.ff.p", "dec.ff.p", "lr"]
+
+
+def test_digits_change_how_results_are_written_but_not_their_order():
+    wers = {"a": 6.104, "b": 6.101, "c": [7.0, 3], "d": NAN}
+    rows = [Row({"name": name}, {"lr": 0.0001}, {"wer": wer}) for name, wer in wers.items()]
+    rounded = build_table(rows, columns=["lr"], sort=["wer"], digits=2)
+    assert render(rounded, "csv") == 'name,lr,wer\nb,0.0001,6.10\na,0.0001,6.10\nc,0.0001,"[7.00, 3]"\nd,0.0001,nan\n'
+    assert '"wer": 6.1}' in render(rounded, "json")
+    assert "{lr}" in render(build_table(rows[:2], digits=0), "latex")
+
+
+def test_naming_a_label_or_a_result_leaves_the_others_out():
+    rows = [Row({"name": "a", "hash": n}, {"lr": n, "name": n}, {"dev/wer": 1, "test/wer": 2}) for n in (2, 1)]
+    assert build_table(rows, columns=["lr"]).headings == ["name", "hash", "lr", "dev/wer", "test/wer"]
+    assert build_table(rows, columns=["dev*"]).headings == ["name", "hash", "dev/wer"]
+    assert build_table(rows, columns=["config.name"]).headings[:3] == ["name", "hash", "config.name"]
+    narrow = build_table(rows, columns=["name", "lr", "test/wer"], sort=["hash"])
+    assert narrow.rows == [{"name": "a", "lr": n, "test/wer": 2} for n in (1, 2)]
 
 
 def test_no_value_hides_a_label_or_a_result():

@@ -158,6 +158,7 @@ def test_upstreams_objects_give_the_names_of_ours():
 
         def config(returnn, objects):
             code = [objects.Import("lab.Net"), objects.Call("f", [("a", "1")], return_assign_variables="v")]
+            code += [objects.NonhashedCode("import os\\n"), objects.ExplicitHash(1)]
             options = {"lr": returnn.CodeWrapper("x")}
             return flatten(returnn.ReturnnConfig(options, {"b": 2}, python_epilog=[objects.Collection(code)]))
 

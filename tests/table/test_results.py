@@ -117,6 +117,9 @@ def test_which_names_match(pattern, found):
         ({"a/train": ["a/dev/wer"], "b/train": ["b/test/wer"]}, [["dev/wer"], ["test/wer"]]),
         ({"p": ["x/dev/wer", "x/test/wer"], "q": ["y/dev/wer"]}, [["dev/wer", "test/wer"], ["dev/wer"]]),
         ({"a": ["a/wer"], "b": ["b/wer"], "lm": ["a/wer", "b/wer"]}, [["wer"], ["wer"], ["a/wer", "b/wer"]]),
+        ({a: [f"{a}/ls/wer", f"{a}/ted/wer"] for a in ("ls", "ted")}, [["ls/wer", "ted/wer"]] * 2),
+        ({a: [f"{a}/dev-us/wer", f"{a}/dev-uk/wer"] for a in ("us", "uk")}, [["dev-us/wer", "dev-uk/wer"]] * 2),
+        ({a: [f"{a}/{a}_dev/wer", f"{a}/{a}_test/wer"] for a in "ab"}, [["dev/wer", "test/wer"]] * 2),
         ({"ctc/a": ["ctc/a/dev/wer", "ctc/a/test/wer"]}, [["dev/wer", "test/wer"]]),
     ],
 )
