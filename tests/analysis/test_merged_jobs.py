@@ -1,5 +1,6 @@
 """Experiments that became one job, and the records of arguments by which they are found."""
 
+import collections
 import functools
 import json
 import re
@@ -41,6 +42,7 @@ def scaled(factor):
         (scaled(1), scaled(2), "", "factor=2"),
         (functools.partial(round, ndigits=1), functools.partial(round, ndigits=2), '.keywords["ndigits"]', "2"),
         (types.SimpleNamespace(), types.SimpleNamespace(rate=1), ".rate", "1"),
+        (collections.OrderedDict(a=1, b=2), collections.OrderedDict(b=2, a=1), ".keys()", "'b', 'a'"),
         ({1, 2}, {1, 3}, "", "{1, 3}"),
         ("x" * 500 + "early", "x" * 500 + "late", "", "late"),
     ],
@@ -58,6 +60,11 @@ def test_equal_values_have_no_difference_whatever_their_order_and_identity():
 
     assert compared(value("ab"), value("ba")) == []
     assert compared(ReturnnConfig({}, black_formatting=False), ReturnnConfig({})) == []
+
+
+def test_a_value_without_a_state_is_compared_by_its_text():
+    torch = pytest.importorskip("torch")
+    assert compared(torch.float16, torch.bfloat16) == [("", "torch.float16", "torch.bfloat16")]
 
 
 def test_arrays_are_compared_by_their_data():

@@ -5,6 +5,7 @@ Recipes change their dicts from one job to the next, so a reference would not do
 
 from __future__ import annotations
 
+import collections
 import enum
 import io
 import pickle
@@ -30,8 +31,8 @@ _IMMATERIAL = {
 }
 # These describe a whole RASR system. They are not compared, as a job takes just the part that it needs.
 _SYSTEM_CLASSES = ("CommonRasrParameters", "FeatureScorer")
-# Users write no such step.
-_SILENT_ATTRIBUTES = ("serializer_objects", "tree", "<contents>")
+# The steps that users write for these attributes.
+_STEPS = {"serializer_objects": "", "tree": "", "<contents>": "", "<order>": ".keys()"}
 
 
 class Difference(NamedTuple):
@@ -110,6 +111,8 @@ def _name_of(obj: Any) -> str | None:
 
 
 def _attributes(obj: Any) -> dict[str, Any]:
+    if isinstance(obj, collections.OrderedDict):  # it is hashed as if it had no order
+        return {"<contents>": dict(obj), "<order>": _Name(", ".join(repr(key) for key in obj if type(key) in ATOMS))}
     for container in (dict, list, tuple, set, frozenset):
         if isinstance(obj, container):
             return {"<contents>": container(obj)}
@@ -122,8 +125,8 @@ def _attributes(obj: Any) -> dict[str, Any]:
         return attributes
     try:
         state = object_state(obj)
-    except Exception:  # a lock or an open file has nothing to compare
-        return {}
+    except Exception:  # only its text tells a dtype from another, and a lock has nothing to compare
+        return {} if " at 0x" in (text := repr(obj)) else {"<contents>": _Name(text)}
     return state if type(state) is dict else {"<contents>": state}
 
 
@@ -172,7 +175,7 @@ def _key_step(key: Any) -> str:
 
 
 def _attribute_step(name: str) -> str:
-    return "" if name in _SILENT_ATTRIBUTES else attribute_step(name)
+    return _STEPS[name] if name in _STEPS else attribute_step(name)
 
 
 def _surplus(entries: Any, others: Any) -> str:
