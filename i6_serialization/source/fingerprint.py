@@ -16,7 +16,7 @@ from types import CodeType, FunctionType
 from typing import Any, Literal, NamedTuple
 
 from i6_serialization.source.locate import Site, codes_within, locate
-from i6_serialization.source.scopes import Scope, attribute_chain, bound_name, parameters_of, walk
+from i6_serialization.source.scopes import Scope, attribute_chain, bound_name, parameters_of, string_parts, walk
 
 _IGNORED_FIELDS = frozenset({"annotation", "is_lazy", "kind", "returns", "simple", "type_comment", "type_params"})
 _SEES_LOCAL_NAMES = frozenset({"dir", "eval", "exec", "locals", "vars"})
@@ -149,9 +149,9 @@ class _Encoder:
         if isinstance(node, ast.Constant):
             fields = {"value": _Token(_constant(node.value))}
         elif isinstance(node, ast.JoinedStr):
-            fields = {"values": _string_parts(node)}
+            fields = {"values": string_parts(node)}
         elif isinstance(node, ast.FormattedValue):
-            fields["format_spec"] = _string_parts(node.format_spec)
+            fields["format_spec"] = string_parts(node.format_spec)
         elif isinstance(node, ast.Name):
             fields["id"] = self._variable(self.scopes.owner(node), node)
         elif isinstance(node, ast.Attribute):
@@ -232,19 +232,6 @@ class _Encoder:
                 else:
                     module = Reference("import", alias.name if alias.asname else name)
                 self.imports.setdefault((scope.owner(name), name), []).append(module)
-
-
-def _string_parts(node: ast.expr | None) -> list[Any]:
-    """Return the pieces of an f-string. Python versions differ in how they split its constant text."""
-    parts: list[Any] = []
-    for part in node.values if isinstance(node, ast.JoinedStr) else [node] if node else []:
-        if not isinstance(part, ast.Constant):
-            parts.append(part)
-        elif parts and isinstance(parts[-1], str):
-            parts[-1] += str(part.value)
-        elif part.value:
-            parts.append(part.value)
-    return parts
 
 
 def _constant(value: Any) -> str:

@@ -204,3 +204,16 @@ def attribute_chain(node: ast.AST) -> tuple[ast.AST, list[str]]:
         names.append(node.attr)
         node = node.value
     return node, names[::-1]
+
+
+def string_parts(node: ast.expr | None) -> list[Any]:
+    """Return the pieces of an f-string. Python versions differ in how they split its constant text."""
+    parts: list[Any] = []
+    for part in node.values if isinstance(node, ast.JoinedStr) else [node] if node else []:
+        if not isinstance(part, ast.Constant):
+            parts.append(part)
+        elif parts and isinstance(parts[-1], str):
+            parts[-1] += str(part.value)
+        elif part.value:
+            parts.append(part.value)
+    return parts

@@ -53,6 +53,15 @@ class SourceFile:
         self._changes: dict[str, Changes] = {}
         for position, (conditions, node) in enumerate(_flattened(parsed(self._content).body)):
             self._index(Statement(position, conditions, node))
+        if b"global " in self._content:  # which spares most files the walk
+            self._index_late_globals()
+
+    def _index_late_globals(self) -> None:
+        """Let a function stand for a global that only it defines."""
+        for statement in [statement for statements in self.bindings.values() for statement in statements]:
+            declarations = (node for node in ast.walk(statement.node) if isinstance(node, ast.Global))
+            for name in (name for declaration in declarations for name in declaration.names):
+                self.bindings.setdefault(name, [statement])
 
     def _index(self, statement: Statement) -> None:
         node = statement.node

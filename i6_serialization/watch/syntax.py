@@ -13,7 +13,7 @@ from hashlib import sha256
 from typing import Any, NamedTuple
 
 from i6_serialization.source.parsed import quiet_compiler
-from i6_serialization.source.scopes import Scope, Scopes, attribute_chain, bound_name, parameters_of
+from i6_serialization.source.scopes import Scope, Scopes, attribute_chain, bound_name, parameters_of, string_parts
 
 _IGNORED_FIELDS = frozenset({"is_lazy", "kind", "returns", "simple", "type_comment", "type_params"})
 _SEES_LOCAL_NAMES = frozenset({"eval", "exec", "locals", "vars"})
@@ -153,12 +153,12 @@ class _Encoder:
         if isinstance(node, ast.Constant):
             return "Constant", {"value": _Token(_constant(node.value))}
         if isinstance(node, ast.JoinedStr):
-            return "JoinedStr", {"values": _string_parts(node)}
+            return "JoinedStr", {"values": string_parts(node)}
         if isinstance(node, ast.AnnAssign) and self._scopes.around[node].kind != "class":
             return "Assign", {"targets": [node.target], "value": node.value}
         fields = dict(ast.iter_fields(node))
         if isinstance(node, ast.FormattedValue):
-            fields["format_spec"] = _string_parts(node.format_spec)
+            fields["format_spec"] = string_parts(node.format_spec)
         elif isinstance(node, ast.Import | ast.ImportFrom):
             fields["outside"] = self._numbers(self._handed_out(node))
         elif isinstance(node, ast.arg) and node not in self._dispatching:
@@ -196,19 +196,6 @@ class _Encoder:
             is_named = is_seen or any(parameter.arg == name for parameter in parameters)
             self._variables[owner, name] = name if is_named else str(len(self._variables))
         return self._variables[owner, name]
-
-
-def _string_parts(node: ast.expr | None) -> list[Any]:
-    """Return the pieces of an f-string. Python versions differ in how they split its constant text."""
-    parts: list[Any] = []
-    for part in node.values if isinstance(node, ast.JoinedStr) else [node] if node else []:
-        if not isinstance(part, ast.Constant):
-            parts.append(part)
-        elif parts and isinstance(parts[-1], str):
-            parts[-1] += str(part.value)
-        elif part.value:
-            parts.append(part.value)
-    return parts
 
 
 def _constant(value: Any) -> str:

@@ -30,7 +30,7 @@ def exits(capsys):
 
 @pytest.fixture
 def project(tmp_path):
-    write_files(tmp_path, {"exp.py": RECIPE, "pyproject.toml": SETTINGS, "meta/keep": "", "sub/keep": ""})
+    write_files(tmp_path, {"exp.py": RECIPE, "pyproject.toml": SETTINGS, "sub/keep": ""})
     return tmp_path
 
 

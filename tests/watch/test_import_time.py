@@ -22,6 +22,7 @@ TWINS = "A = {}\nB = {}\nA['x'] = 1\ndef f(): return A, B"
 CASES = {
     "import in a with block": ("with open(__file__):\n from .ops import g\ndef f(): return g()", "11", "0"),
     "import in a class": ("class M:\n from .ops import g\ndef f(): return M().g()", "11", "0"),
+    "only set as a global": ("def set_up():\n global S\n S = 71\nset_up()\ndef f(): return S", "71", "0"),
     "import into a global": ("def load():\n global g\n from .ops import g\ndef f(): return load() or g()", "11", "0"),
     "submodule from a star": ("from own import *\ndef f(): return ops.g()", "11", "0"),
     "import that a comment names": (f"{TABLE}from . import patches  # our patches{GIVES_TABLE}", "22", "0"),

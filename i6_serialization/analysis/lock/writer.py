@@ -26,6 +26,7 @@ def write_lock(snapshot: Snapshot, path: str | os.PathLike[str]) -> None:
     text = lock_text(snapshot)
     if len(text.encode()) > MAX_BYTES:
         raise LimitError(f"{path} would be larger than {MAX_BYTES >> 20} MB; lock fewer experiments in one file.")
+    os.makedirs(os.path.dirname(os.path.abspath(path)), exist_ok=True)
     write_text(path, text)
 
 
