@@ -62,7 +62,7 @@ def run(options: argparse.Namespace) -> int:
     reuses = [each for each in status.reused if each.loud and _is_selected(each, options.only)]
     settling = Settling(decisions, options.reason)
     if options.keep:
-        settling.keep(reruns, reuses)
+        settling.keep(reruns, reuses, status.reruns)
     else:
         settling.rerun(reruns, reuses, status.graph.jobs.values())
 
@@ -112,6 +112,8 @@ def _idle_patterns(patterns: list[str], findings: list[Rerun | Reuse], status: S
             yield f"{job.title}: it is accepted to run again; delete that line of hashes.accepted to decide anew"
         elif job.is_finished:
             yield f"{job.title}: it is finished, and `status` reports no difference"
+        elif any(each.job is job and each.loud for each in status.stale):
+            yield f"{job.title}: its files are stale, which needs no decision; `status` says how to renew them"
         else:
             yield f"{job.title}: it has no predecessor; a job that is still in the graph never is one"
 

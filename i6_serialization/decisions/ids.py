@@ -76,6 +76,17 @@ class Decisions:
         """Tell whether the researcher has asked for this job to run, although it has a predecessor."""
         return job_id in self._reruns or any(move.action == NEW_ID for move in self.moves_to(job_id)[-1:])
 
+    def replaced_hashes(self, job_id: str) -> set[str]:
+        """Return the job's hash, and those of the jobs in whose place it was let run, by one decision or several."""
+        earlier: set[str] = set()
+        while job_id not in earlier:
+            earlier.add(job_id)
+            if (move := self._move_targets.get(job_id)) and move.action == NEW_ID:
+                job_id = move.job_id
+            elif job_id in self._reruns:
+                job_id = moved_id(self._reruns[job_id])
+        return {split_id(each)[1] for each in earlier}
+
     def is_kept(self, job_id: str, digest: str) -> bool:
         """Tell whether the difference with this digest was called harmless for this job."""
         return (job_id, digest) in self._kept

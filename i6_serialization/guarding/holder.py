@@ -73,23 +73,32 @@ class Holder:
             )
 
     def _must_hold(self, rerun: Rerun) -> bool:
-        job = rerun.job
-        was_let_go = job.id in self._seen and job.folder.is_started
-        if job.id in self._held or was_let_go or rerun.is_accepted:
+        if rerun.is_accepted or not rerun.differences or not self._still_free(rerun):
             return False
-        return bool(rerun.differences) and rerun.hours_with_followers >= self._hours
+        return rerun.hours_with_followers >= self._hours
+
+    def _still_free(self, rerun: Rerun) -> list[LiveJob]:
+        """Return the job and its followers, unless they are held or this manager has let them start.
+
+        The followers need a hold of their own: the job may be running already, or another manager may finish it.
+        """
+        jobs = (each.job for each in (rerun, *rerun.followers) if each.job.id not in self._held)
+        return [job for job in jobs if not (job.id in self._seen and job.folder.is_started)]
 
     def _hold(self, reruns: list[Rerun]) -> None:
         groups = collections.defaultdict(list)
         for rerun in reruns:
-            rerun.job.job.hold()
-            self._held.add(rerun.job.id)
+            for job in self._still_free(rerun):
+                job.job.hold()
+                self._held.add(job.id)
             groups[change_name(rerun.differences)].append(rerun)
         for group in groups.values():
             repeated = dict.fromkeys(each for rerun in group for each in (rerun, *rerun.followers))
             work = f"{len(repeated):,} job{'s' * (len(repeated) > 1)} that took {sum(r.hours for r in repeated):,.1f} h"
             jobs = [rerun.job for rerun in group]
-            self._tell(f"on hold: {_titles(jobs)} would run again, in all {work}", jobs, group[0].differences)
+            # Keeping an input changes the job's id, and the logged command must still work after that.
+            named = jobs[0] if len(jobs) == 1 and not group[0].changed_inputs else None
+            self._tell(f"on hold: {_titles(jobs)} would run again, in all {work}", group[0].differences, named)
 
     def _warn_of_reuses(self, status: Status, jobs: Iterable[LiveJob]) -> None:
         groups = collections.defaultdict(list)
@@ -100,18 +109,20 @@ class Holder:
                 groups[change_name(reuse.loud)].append(reuse)
         for group in groups.values():
             reused = [reuse.job for reuse in group]
-            self._tell(f"reused, but different: {_titles(reused)}", reused, group[0].loud)
+            named = reused[0] if len(reused) == 1 else None
+            self._tell(f"reused, but different: {_titles(reused)}", group[0].loud, named)
 
     def _is_as_it_ran(self, status: Status, job: LiveJob) -> bool:
         with status.skipping(job.folder):
             return job.is_finished and self._index.has_same_arguments(job) and not status.code_differences(job)
         return False
 
-    def _tell(self, headline: str, jobs: list[LiveJob], differences: list[Difference]) -> None:
+    def _tell(self, headline: str, differences: list[Difference], named: LiveJob | None) -> None:
+        """Log a cause, and the commands that settle it for the ``named`` job, or else for all that have it."""
         cause = [line for difference in differences for line in difference.text.split("\n")]
         if len(cause) > _MOST_LINES:
             cause[_MOST_LINES:] = [f"... and more, which `{self._command('status')}` shows"]
-        only = jobs[0].folder.name if len(jobs) == 1 else change_name(differences)
+        only = named.folder.name if named else change_name(differences)
         _log(
             headline,
             *cause,

@@ -5,13 +5,12 @@ from __future__ import annotations
 import collections
 import os
 import sys
-from collections.abc import Container, Iterable
+from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 from i6_serialization.decisions.file import KEEP_ID, KEEP_RESULT, NEW_ID, RUN_AGAIN, Decision
 from i6_serialization.decisions.ids import Decisions, split_id
 from i6_serialization.work.differences import Difference, digest_of
-from i6_serialization.work.folder import FolderError
 from i6_serialization.work.levels import JOB_IN_PATH
 from i6_serialization.work.live import LiveJob
 from i6_serialization.work.reruns import Rerun
@@ -44,24 +43,30 @@ class Settling:
         self.postponed: list[str] = []
         self._in_force, self._reason = in_force, reason
 
-    def keep(self, reruns: list[Rerun], reuses: list[Reuse]) -> None:
-        """Give each rerun its predecessor's id, and call each difference under the same id harmless."""
+    def keep(self, reruns: list[Rerun], reuses: list[Reuse], all_reruns: list[Rerun]) -> None:
+        """Give each rerun its predecessor's id, and call each difference under the same id harmless.
+
+        ``all_reruns`` also has those that are not selected, each after its inputs.
+        """
         for reuse in reuses:
             for difference in reuse.loud:
                 self._decide(reuse.job, KEEP_RESULT, difference.digest, [difference])
         claims = collections.Counter(rerun.old_id for rerun in reruns)
-        returning: set[tuple[str, str]] = set()  # the old and new name of each job that may get its old id back
+        returning: set[str] = set()  # the jobs that may get an old id back; the next round tells if it is the right one
         refused: set[str] = set()
-        for rerun in reruns:
+        selected = set(reruns)
+        for rerun in all_reruns:
             job, name = rerun.job, rerun.job.folder.name
-            unkept = [new for old, new in rerun.changed_inputs if (old, new) not in returning]
+            unkept = [new for _, new in rerun.changed_inputs if new not in returning]
             if unkept and refused.issuperset(unkept) and not rerun.differences:
                 refused.add(name)  # the refusal of its input says it all
+            elif rerun not in selected and (unkept or rerun.differences):
+                continue  # whereas a mere follower gets its id back unasked
             elif obstacle := _unkept_input(job, unkept) or self._obstacle(rerun, claims[rerun.old_id]):
                 refused.add(name)
                 self.refusals.append((job, obstacle))
             else:
-                returning.add((rerun.predecessor.name, name))
+                returning.add(name)
                 self._keep_id(rerun)
 
     def _keep_id(self, rerun: Rerun) -> None:
@@ -79,6 +84,8 @@ class Settling:
             return ""
         if not old.is_finished:
             return f"its predecessor {old.name} is unfinished, so there is no result to keep"
+        if not rerun.is_compared:
+            return f"the arguments of its predecessor {old.name} cannot be read, so it may have had other inputs"
         if claims > 1:
             return f"it would share the id {old.name} with another job"
         if rerun.old_id in sys.modules["sisyphus.job"].created_jobs:
@@ -96,22 +103,26 @@ class Settling:
         findings: list[Rerun | Reuse] = [*reruns, *reuses]
         selected = {each.job: each for each in findings}
         moving: set[LiveJob] = set()
+        settled: set[LiveJob] = set()  # the selected jobs, and all that come after them
         for job in jobs:
             finding = selected.get(job)
+            follows = not settled.isdisjoint(job.inputs)
+            if finding or follows:
+                settled.add(job)
             if not moving.isdisjoint(job.inputs):
                 moving.add(job)
                 if finding:
                     self.postponed.append(finding.predecessor.name if isinstance(finding, Rerun) else job.folder.name)
             elif isinstance(finding, Rerun):
-                self._release(finding, selected)
+                self._release(finding, follows_selected=follows)
             elif finding:
                 moving.add(job)
                 self._decide(job, NEW_ID, _new_hash(finding), finding.loud)
 
-    def _release(self, rerun: Rerun, selected: Container[LiveJob]) -> None:
+    def _release(self, rerun: Rerun, *, follows_selected: bool) -> None:
         if rerun.differences:
             self._decide(rerun.job, RUN_AGAIN, split_id(rerun.old_id)[1], rerun.differences)
-        elif not any(each in selected for each in rerun.job.inputs):
+        elif not follows_selected:
             leader = _title_of(rerun.job, rerun.changed_inputs[0][1]) if rerun.changed_inputs else "its input"
             self.refusals.append((rerun.job, f"it only follows {leader}; decide about the job with the change"))
 
@@ -156,10 +167,7 @@ def _results_among(paths: Iterable[str]) -> set[str]:
 def _missing_output(rerun: Rerun) -> str:
     """Return the reason if the job promises a result that its predecessor never had."""
     old = rerun.predecessor
-    try:
-        promised = _results_among(map(str, old.saved_job().get("_sis_outputs", ())))
-    except FolderError:
-        promised = set()
+    promised = _results_among(map(str, old.saved_job().get("_sis_outputs", ())))
     for path in rerun.job.job._sis_outputs.values():
         inner = os.path.join("output", path.path)
         if f"{old.name}/{inner}" not in promised and not os.path.lexists(os.path.join(old.path, inner)):

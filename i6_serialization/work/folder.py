@@ -105,6 +105,21 @@ class JobFolder:
         """The tasks of an unfinished job that will not run again."""
         return {name.split(".")[1] for name in self.files if re.fullmatch(r"finished\..+\.\d+", name)}
 
+    @property
+    def has_result(self) -> bool:
+        """Whether it is finished, or a task has worked with its config to the end, as when only a plot is left."""
+        if self.is_finished:
+            return True
+        written_at = self.config_written_at
+        marks = [name for name in self.files if name.startswith("finished.")] if written_at else []
+        tasks = {name.split(".")[1] for name in marks if modified_at(os.path.join(self.path, name)) >= written_at}
+        return len(tasks) > 1  # the first has written the config
+
+    @property
+    def config_written_at(self) -> float:
+        """When the job last wrote a config, or 0 if it has none."""
+        return max((modified_at(os.path.join(self.path, name)) for name in self.config_files()), default=0.0)
+
     @functools.cached_property
     def info(self) -> Info:
         """The aliases and inputs; none if the file is missing."""

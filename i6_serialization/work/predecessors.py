@@ -89,6 +89,14 @@ class Predecessors:
                     else:
                         pending.append((self._by_name[new], self._free[old], "place"))
 
+    def changed_inputs(self, old: str, job: LiveJob) -> list[tuple[str, str]]:
+        """Return the pairs of input jobs if the folder named ``old`` differs from the job in nothing else."""
+        if folder := self._others.get(old):
+            with self._skipping(folder):
+                own, inputs = hashed_differences(folder.arguments(), job)
+                return [] if own else [pair for change in inputs for pair in change.jobs]
+        return []
+
     def _by_decision(self, job: LiveJob) -> None:
         for move in moves_of(job.job)[-1:]:
             if move.action == NEW_ID and (folder := self._free.get(move.job_id.rpartition("/")[2])):
@@ -112,12 +120,14 @@ class Predecessors:
             self._pair(job, self._best_of(job, candidates), "alias")
 
     def _best_of(self, job: LiveJob, candidates: list[JobFolder]) -> JobFolder:
-        """Take the newest result. But where several live jobs share an alias, each takes the folder most like it."""
-        is_shared = any(self._alias_counts[alias] > 1 for alias in job.aliases)
+        """Take the result that is most like the job, since the newest may be that of an edit which was undone."""
+        if len(set(candidates)) == 1:
+            return candidates[0]
+        is_shared = any(self._alias_counts[alias] > 1 for alias in job.aliases)  # then it may be another job's result
 
-        def rank(folder: JobFolder) -> tuple[bool, int, bool, float]:
-            distance = self._distance(job, folder) if is_shared else 0
-            return folder.class_name == job.folder.class_name, -distance, folder.is_finished, folder.set_up_at
+        def rank(folder: JobFolder) -> tuple[bool, bool, int, bool, float]:
+            is_same_class, is_finished = folder.class_name == job.folder.class_name, folder.is_finished
+            return is_same_class, is_finished or is_shared, -self._distance(job, folder), is_finished, folder.set_up_at
 
         return max(candidates, key=rank)
 

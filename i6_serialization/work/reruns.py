@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import functools
+
 from attrs import Factory, define
 
 from i6_serialization.decisions.ids import in_force
@@ -24,6 +26,8 @@ class Rerun:
     differences: list[Difference]
     #: The old and new class and hash of each input job that is another one now.
     changed_inputs: list[tuple[str, str]]
+    #: Whether the predecessor's arguments could be read and compared.
+    is_compared: bool
     #: Whether its only cause is an input whose new job has finished already.
     follows_finished: bool = False
     #: The jobs that need its result, directly or not, and run again too. Only a job with a cause lists them.
@@ -50,7 +54,7 @@ def reruns_of(predecessors: Predecessors, graph: LiveGraph) -> list[Rerun]:
     reruns = {
         job: _rerun(matches[job], predecessors.successors, live_names, moving) for job in graph.to_run if job in matches
     }
-    released = _released(graph, reruns)
+    released = _released(graph, reruns, predecessors)
     for job, rerun in reruns.items():
         rerun.is_accepted = job in released
         if rerun.differences:
@@ -59,12 +63,26 @@ def reruns_of(predecessors: Predecessors, graph: LiveGraph) -> list[Rerun]:
     return list(reruns.values())
 
 
-def _released(graph: LiveGraph, reruns: dict[LiveJob, Rerun]) -> set[LiveJob]:
+def _released(graph: LiveGraph, reruns: dict[LiveJob, Rerun], predecessors: Predecessors) -> set[LiveJob]:
     """Return the jobs that a decision lets run, and those that follow only from such jobs, finished or not."""
     decisions = in_force()
     released: set[LiveJob] = set()
     if not (decisions and decisions.count and reruns):
         return released
+    finished = {job.folder.name: job for job in graph.jobs.values() if job.is_finished}
+
+    @functools.cache
+    def steps_back(pair: tuple[str, str]) -> list[tuple[str, str]] | None:
+        """Return the changed inputs that explain a finished job's new id, or ``None`` if it has an undecided cause."""
+        old, job = pair[0], finished.get(pair[1])
+        if job is None or any(f".{each}" in old for each in decisions.replaced_hashes(job.id)):
+            return []
+        return predecessors.changed_inputs(old, job) or None
+
+    def is_decided(pairs: list[tuple[str, str]]) -> bool:
+        """A decision stays in the file, and must not release a later switch to another result downstream of it."""
+        return all(steps_back(pair) is not None for pair in reached(pairs, lambda pair: steps_back(pair) or ()))
+
     for job in graph.jobs.values():
         rerun = reruns.get(job)
         if decisions.may_run_again(job.id):
@@ -75,7 +93,7 @@ def _released(graph: LiveGraph, reruns: dict[LiveJob, Rerun]) -> set[LiveJob]:
         elif rerun.follows_finished or not rerun.differences:
             names = {new for _, new in rerun.changed_inputs}
             changed = [each for each in job.inputs if each in reruns or each.folder.name in names]
-            if changed and released.issuperset(changed):
+            if changed and released.issuperset(changed) and is_decided(rerun.changed_inputs):
                 released.add(job)
     return released
 
@@ -95,7 +113,7 @@ def _rerun(match: Match, successors: dict[str, str], live_names: set[str], movin
     own += [change.found.difference() for change in unexplained]
     if not own and not any(each.folder.name in moving for each in job.inputs):
         own = [unknown_cause(is_compared=match.is_compared)]
-    return Rerun(job, match.folder, match.old_id, match.how, own, pairs, follows_finished)
+    return Rerun(job, match.folder, match.old_id, match.how, own, pairs, match.is_compared, follows_finished)
 
 
 def _unfinished_users(job: LiveJob) -> list[LiveJob]:

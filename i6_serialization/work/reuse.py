@@ -64,10 +64,11 @@ class ReuseFinder:
 
         Args:
             job: One that has started.
-            texts: By path below the folder, the configs that it would write today, if it was resumed.
+            texts: By path below the folder, the configs that it would write today, if it was resumed or is unfinished.
         """
         if not job.is_finished:
-            return _settled(Reuse(job, self.code_differences(job)))
+            of_files = self._of_configs(job, texts)[0] if job.folder.has_result else []
+            return _settled(Reuse(job, of_files + self.code_differences(job)))
         found = argument_differences(job, self._quiet)
         edits = self._edits(job, _moved_names(found))
         if texts and not has_kept_id(job):
@@ -90,7 +91,7 @@ class ReuseFinder:
     def _of_edits(self, job: LiveJob, edits: list[CodeEdit]) -> list[Difference]:
         differences = []
         for edit in edits:
-            if job.is_finished or not edit.is_copied:  # the copy of an unfinished job is a stale file
+            if not edit.is_copied or job.folder.has_result:  # until then, the copy is a stale file
                 reason = self._quiet.own_reason(_steps_of(edit)) or _made_no_result(job, edit)
                 differences.append(edit.difference("code", SINCE_IT_RAN, reason))
         return differences
@@ -178,9 +179,9 @@ def _made_no_result(job: LiveJob, edit: CodeEdit) -> str:
     if edit.is_copied or edit.quiet:
         return ""
     first_result = min(_times_of_results(folder), default=None)
-    if first_result is None and not job.is_finished:
+    if first_result is None and not folder.has_result:
         return "the job has no result yet"
-    written_at = max(modified_at(os.path.join(folder.path, name)) for name in folder.config_files())
+    written_at = folder.config_written_at
     starts = [start for run in folder.runs if (start := run.end - run.hours * 3600) > written_at]
     if edit.edited_at is None or first_result is None or not starts:
         return ""

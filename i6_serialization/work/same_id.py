@@ -17,8 +17,6 @@ from i6_serialization.work.live import LiveJob
 from i6_serialization.work.quiet import ACCEPTED, QuietList, name_in
 from i6_serialization.work.snippets import differs_only_in_snippets
 
-_WRITTEN_AS = {".code_object": ".path", ".func": ".code"}
-
 
 def argument_differences(job: LiveJob, quiet: QuietList) -> list[tuple[Found, str]]:
     """Return each difference between the job's folder and the live job, with the reason if it is quiet."""
@@ -31,7 +29,7 @@ def argument_differences(job: LiveJob, quiet: QuietList) -> list[tuple[Found, st
     found += _later_edits(differ, old, new, found)
     kept = _kept_places(old, job)
     return [
-        (each, quiet.reason(each.steps) or _harmless(each, job) or ACCEPTED * _is_below(each, kept))
+        (each, quiet.reason(each.steps) or _harmless(each, job) or ACCEPTED * _is_kept(each, kept))
         for each in _without_echoes(found)
     ]
 
@@ -51,13 +49,15 @@ def _kept_places(old: Arguments, job: LiveJob) -> set[tuple[str, ...]]:
     if not has_kept_id(job):
         return set()
     own, inputs = hashed_differences(old, job)
-    places = [found.steps for found in (*own, *(change.found for change in inputs))]
-    return {(*steps[:-1], _WRITTEN_AS.get(steps[-1], steps[-1])) for steps in places}
+    return {found.steps for found in (*own, *(change.found for change in inputs))}
 
 
-def _is_below(found: Found, places: set[tuple[str, ...]]) -> bool:
+def _is_kept(found: Found, places: set[tuple[str, ...]]) -> bool:
+    """What is only written, such as the file behind a ``hash_overwrite``, can change again under the same decision."""
     steps = found.steps[1:] if found.steps[0] == ".job" else found.steps
-    return any(steps[:end] in places for end in range(len(steps) + 1))
+    if steps[-1] == ".path" and (*steps[:-1], ".code_object") in places:  # an import's name, as it is written
+        return True
+    return Use.HASHED in found.use and any(steps[:end] in places for end in range(len(steps) + 1))
 
 
 def _without_echoes(found: list[Found]) -> list[Found]:
@@ -75,7 +75,7 @@ def _are_equal(old: Arguments, new: Arguments) -> bool:
 def _later_edits(differ: Differ, old: Arguments, new: Arguments, known: list[Found]) -> Iterator[Found]:
     """Yield what differs in the job's own copy of a config, and not already in an argument."""
     old_parts, new_parts = (
-        [Part(attribute_step(name), Use.WRITTEN, config) for name, config in each.held_configs().items()]
+        [Part(attribute_step(name), Use.BOTH, config) for name, config in each.held_configs().items()]
         for each in (old, new)
     )
     told = {_values_of(found) for found in known}

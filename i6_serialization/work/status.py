@@ -98,7 +98,8 @@ class Status:
         found = []
         for job in self._resuming:
             with self.skipping(job.folder):
-                found.append(self._finder.stale(job, self._texts.get(job, {})))
+                if not job.folder.has_result:  # new files would only hide what it ran with
+                    found.append(self._finder.stale(job, self._texts.get(job, {})))
         return list(filter(None, found))
 
     @functools.cached_property

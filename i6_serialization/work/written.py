@@ -53,7 +53,7 @@ def config_differences(
     old_setups = set(_SETUP_IN_TEXT.findall(old_text)) - set(_SETUP_IN_TEXT.findall(new_text)) - {setup}
     differ = Differ(Use.WRITTEN, (setup, *old_setups))
     is_same_writer = _writer_of(old_text) == _writer_of(new_text)
-    wording = RAN_WITH if job.is_finished else _FILE_HAS
+    wording = RAN_WITH if job.folder.has_result else _FILE_HAS
     differences, told = [], set()
     for found in differ.between(_parts(old), _parts(new)):
         if not (found.after and UNKNOWN in summary(found.after, 10_000)):
@@ -61,7 +61,7 @@ def config_differences(
             if reason != _OTHER_WRITER or found.steps[0] not in told:  # it may differ in each element
                 differences.append(found.difference("config", wording=wording, quiet=reason))
             told.add(found.steps[0])
-    if not job.is_finished:
+    if not job.folder.has_result:
         differences += map(_old_place, sorted(old_setups))
     return differences, old.keys() & new.keys()
 

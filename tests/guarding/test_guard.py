@@ -2,6 +2,8 @@
 
 import re
 import shlex
+import shutil
+import textwrap
 
 import pytest
 
@@ -215,14 +217,130 @@ def test_a_new_id_and_a_changed_follower_are_settled_together(setup):
     setup.run_manager()
 
 
+def test_the_logged_commands_work_one_after_the_other(setup):
+    ran = setup.finished()
+    setup.edit(*EPSILON)
+    setup.edit("beam=8", "beam=16")
+    _, first, second = setup.manager().split("on hold: ")
+    setup.run_logged(first, "--keep")
+    setup.run_logged(second, "--keep")
+    assert setup.ids() == ran
+
+
+@pytest.mark.parametrize("flag", ["--keep", "--rerun"])
+def test_a_follower_between_two_selected_jobs_need_not_be_selected(setup, flag):
+    setup.edit(*EPSILON)
+    assert "refused" not in setup.accept(flag, "--only", "training", "--only", "wer")
+    setup.status(expected=0)
+
+
+def test_the_predecessor_is_not_the_result_of_an_edit_that_was_undone(setup):
+    ran = setup.finished()
+    setup.edit(*EPSILON)
+    setup.accept("--rerun")
+    setup.run_manager()
+    setup.edit("1e-16}", '1e-08}, "comment": "harmless"')
+    assert "epsilon" not in setup.accept("--keep")
+    assert setup.ids() == ran
+
+
+def test_a_kept_id_does_not_cover_what_is_only_written(setup):
+    setup.edit('"corpus"', '"corpus v2"')
+    setup.accept("--keep")
+    setup.status(expected=0)
+    setup.edit("tk.Path(__file__", 'tk.Path("/another/corpus"')
+    assert "the recipe says Path('/another/corpus')" in setup.status(expected=1)
+
+
+def test_keeping_an_input_does_not_keep_a_job_that_read_another_one(setup):
+    setup.edit('"base", 4)', '"base", 4); experiment("big", 16)')
+    setup.run_manager()
+    setup.edit('; experiment("big", 16)', "")
+    setup.edit(*EPSILON)
+    setup.edit('f"ctc/{name}/wer", ScoreJob(search.out)', '"ctc/big/wer", ScoreJob(search.out, beam=2)')
+    assert "has changed and is not kept" in setup.accept("--keep", expected=1)
+    assert setup.decisions == ["keep-id"]
+
+
+SWITCHING = """
+    from sisyphus import tk
+    from lab.jobs import DataJob, ScoreJob, StepJob
+
+    def main():
+        data = DataJob("text", beam=1).add_alias("data").out
+        old = StepJob(data, beam=5).add_alias("old").out
+        new = StepJob(data, beam=6).add_alias("new").out
+        tk.register_output("new", new)
+        tk.register_output("score", ScoreJob(old).add_alias("score").out)
+"""
+
+
+@pytest.mark.parametrize("edit", [("beam=1", "beam=2"), ("beam=6", "beam=7")], ids=["before it", "about it"])
+def test_an_old_decision_does_not_release_a_switch_to_another_result(setup, edit):
+    file, target = "config/switch.py", "config/switch.main"
+    write_files(setup.folder, {file: SWITCHING})
+    setup.manager(target)
+    setup.edit(*edit, file)
+    assert setup.command("accept", target, "--rerun").returncode == 0
+    assert "All output calculated" in setup.manager(target)
+    setup.edit("ScoreJob(old)", "ScoreJob(new)", file)
+    assert "on hold: score would run again" in setup.manager(target)
+
+
+def test_the_followers_stay_on_hold_if_the_job_finishes_elsewhere(setup):
+    setup.edit(*EPSILON)
+    held = setup.folder / "work" / setup.report()["will_run_again"][0]["job"]
+    ran = setup.finished("Step")
+    # This job stands for a task that was queued before, or for another manager.
+    other = f"""
+        class OtherJob(StepJob):
+            def run(self):
+                os.makedirs({str(held / "output")!r}, exist_ok=True)
+                for name in ("output/model", "finished"):
+                    open(os.path.join({str(held)!r}, name), "w").close()
+                super().run()
+    """
+    setup.edit("class DataJob", f"{textwrap.dedent(other)}\nclass DataJob", "recipe/lab/jobs.py")
+    setup.edit("import DataJob,", "import OtherJob, DataJob,")
+    setup.edit("def main():", 'def main():\n    tk.register_output("other", OtherJob(1).out)')
+    assert "on hold: ctc/base/training" in setup.manager()
+    assert (held / "finished").exists()
+    assert setup.finished("Step") == ran
+
+
 def unfinish(setup):
     (setup.job("ctc/base/training") / "finished").unlink()
+    shutil.rmtree(next(setup.folder.glob("work/lab/jobs/StepJob.*")))
+    shutil.rmtree(next(setup.folder.glob("work/lab/jobs/ScoreJob.*")))
+
+
+def test_a_training_that_is_done_but_not_marked_has_a_result_and_no_stale_files(setup):
+    unfinish(setup)
+    setup.status(expected=0)
+    setup.edit("num_epochs=1", "num_epochs=2")
+    assert "reused, but different: ctc/base/training\n  num_epochs: ran with 1," in setup.status(expected=1)
+    assert setup.report()["stale_files"] == []
+    setup.accept("--rerun")
+    setup.run_manager()
+    assert (setup.job("ctc/base/training") / "output/model").read_text() == "2 8\n"
+
+
+def test_accept_leaves_stale_files_to_status(setup):
+    unfinish(setup)
+    (setup.job("ctc/base/training") / "finished.run.1").unlink()
+    setup.edit("num_epochs=1", "num_epochs=2")
+    assert "its files are stale" in setup.accept("--keep", "--only", "training", expected=1)
+
+
+def damage(setup):
+    (setup.job("ctc/base/training") / "job.save").write_text("cut short")
 
 
 @pytest.mark.parametrize(
     ("change", "reason"),
     [
         (lambda setup: (unfinish(setup), setup.edit(*EPSILON)), "is unfinished"),
+        (lambda setup: (damage(setup), setup.edit(*EPSILON)), "cannot be read, so it may have had other inputs"),
         (lambda setup: setup.edit("(config, data,", "(config, DataJob(5).out,"), "has changed and is not kept"),
         (lambda setup: setup.edit('{"path": data}', '{"path": data, "lm": DataJob(5).out}'), "is not kept"),
         (
@@ -240,7 +358,7 @@ def unfinish(setup):
             "has no output/more",
         ),
     ],
-    ids=["unfinished", "other input", "further input", "still made", "still needed", "further output"],
+    ids=["unfinished", "unreadable", "other input", "further input", "still made", "still needed", "further output"],
 )
 def test_keep_refuses_a_wrong_reuse(setup, change, reason):
     change(setup)
