@@ -7,6 +7,7 @@ import os
 import re
 from typing import TYPE_CHECKING, Any
 
+from i6_serialization.cli.terminal import note
 from i6_serialization.errors import TargetError
 
 if TYPE_CHECKING:
@@ -40,11 +41,22 @@ def diff_of_folders(old: JobFolder | None, new: JobFolder | None, options: argpa
 
     if old and new:
         before, after = old.arguments(), new.arguments()
+        _note_new_ids({before.job_id, after.job_id})
         return diff_of_jobs(before, after, uses_in(after.job_id))
     if old:
         return _diff_with_recipe(old, options.new, options, is_saved_first=True)
     assert new
     return _diff_with_recipe(new, options.old, options, is_saved_first=False)
+
+
+def _note_new_ids(job_ids: set[str]) -> None:
+    """Name the cause of ``accept --rerun``, which no argument need show."""
+    from i6_serialization.decisions.file import FILE_NAME, NEW_ID, read_decisions
+    from i6_serialization.decisions.ids import moved_id
+
+    for decision in read_decisions(FILE_NAME):
+        if decision.action == NEW_ID and moved_id(decision) in job_ids:
+            note(f"the hash {decision.detail} comes from a decision in {FILE_NAME}: {decision.cause}")
 
 
 def _diff_with_recipe(folder: JobFolder, text: str, options: argparse.Namespace, *, is_saved_first: bool) -> Diff:

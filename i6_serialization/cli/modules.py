@@ -96,7 +96,10 @@ def import_by_name(name: str) -> ModuleType:
     except ModuleNotFoundError as error:
         if not f"{name}.".startswith(f"{error.name}."):
             raise  # the recipe's own import
-        raise TargetError(f"there is no module {error.name!r}; run from its folder, or give FILE.py:NAME.") from None
+        hint = " A job's folder needs its exact hash, or a path below work/ or alias/." * os.path.isdir("work")
+        raise TargetError(
+            f"there is no module {error.name!r}; run from its folder, or give FILE.py:NAME.{hint}"
+        ) from None
 
 
 def import_file(file: str) -> ModuleType:

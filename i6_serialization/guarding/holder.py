@@ -10,11 +10,13 @@ import threading
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+from i6_serialization.analysis.comparison.report import counted
 from i6_serialization.errors import printable
 from i6_serialization.guarding.index import ArgumentIndex
 from i6_serialization.guarding.settling import change_name
 from i6_serialization.work.differences import Difference
 from i6_serialization.work.live import LiveGraph, LiveJob
+from i6_serialization.work.report import duration
 from i6_serialization.work.reruns import Rerun
 from i6_serialization.work.status import Status
 from i6_serialization.work.work_folder import WorkFolder
@@ -94,7 +96,7 @@ class Holder:
             groups[change_name(rerun.differences)].append(rerun)
         for group in groups.values():
             repeated = dict.fromkeys(each for rerun in group for each in (rerun, *rerun.followers))
-            work = f"{len(repeated):,} job{'s' * (len(repeated) > 1)} that took {sum(r.hours for r in repeated):,.1f} h"
+            work = f"{counted(len(repeated), 'job')} that took {duration(sum(each.hours for each in repeated))}"
             jobs = [rerun.job for rerun in group]
             # Keeping an input changes the job's id, and the logged command must still work after that.
             named = jobs[0] if len(jobs) == 1 and not group[0].changed_inputs else None

@@ -110,6 +110,7 @@ PLAIN = "from i6_serialization import ReturnnConfig\nconfig = ReturnnConfig({'ra
         (["exp.config(1)"], "no plain function"),
         (["exp.config", "exp.config"], "only graphs can be joined"),
         (["work/Job.abc"], "has written no RETURNN config"),
+        (["AAAAAAAAAAAA"], "needs its exact hash"),
         (["work/"], "has no __init__.py"),
         (["lab/absent.main"], "no file lab/absent.py"),
     ],

@@ -195,6 +195,8 @@ def test_running_a_result_that_is_different_under_a_new_id(setup):
         setup.status(expected=0)
     assert (setup.decisions, len(setup.finished() - ran)) == (["new-id", "new-id"], 6)
     assert setup.ids() == checkout.ids() <= setup.finished()
+    folders = sorted(setup.folder.glob("work/lab/jobs/TrainingJob.*"))
+    assert "comes from a decision in hashes.accepted: lab.nets.ff" in setup.command("diff", *folders[-2:]).stderr
 
 
 def test_keeping_a_job_and_a_follower_that_both_changed(setup):
