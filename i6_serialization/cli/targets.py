@@ -37,7 +37,7 @@ class Target(NamedTuple):
 
     @property
     def is_single(self) -> bool:
-        """Tell whether this is one config, rather than a dict or sweep that may happen to hold one."""
+        """Tell whether this is one config, rather than a dict or sweep. It looks at every entry of a dict."""
         return not isinstance(self.value, Generator) and not is_dict_of_experiments(self.value)
 
 

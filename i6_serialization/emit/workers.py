@@ -36,50 +36,50 @@ reader: contextvars.ContextVar[Reader] = contextvars.ContextVar("reader", defaul
 PORTABLE = Factory(
     "_portable",
     ["*call", "**needs"],
-    indent('''\
-"""Call a factory. Worker processes get what it defines by calling it again."""
-import functools, inspect, os, sys, types
+    '''\
+    """Call a factory. Worker processes get what it defines by calling it again."""
+    import functools, inspect, os, sys, types
 
-class Scope(types.ModuleType):
-    def __reduce__(self):
-        return functools.partial(_portable, make, name, token, **needs), ()
+    class Scope(types.ModuleType):
+        def __reduce__(self):
+            return functools.partial(_portable, make, name, token, **needs), ()
 
-def publish(obj, path):
-    obj = obj.__func__ if isinstance(obj, (staticmethod, classmethod)) else obj
-    is_function = inspect.isfunction(obj) or hasattr(obj.__class__, "cache_info")
-    if is_function and path == "_scope._result" and obj.__module__ != name:
-        obj.__module__, obj.__qualname__ = name, ""  # a decorator's wrapper
-    is_own = (is_function or inspect.isclass(obj)) and obj.__module__ == name
-    if is_own and not obj.__qualname__.startswith("_scope."):
-        obj.__qualname__ = path
-        vars(scope).setdefault(obj.__name__, obj)
-        vars(scope)[path] = obj
-        for key, member in vars(obj).items():
-            publish(member, f"{path}.{key}")
+    def publish(obj, path):
+        obj = obj.__func__ if isinstance(obj, (staticmethod, classmethod)) else obj
+        is_function = inspect.isfunction(obj) or hasattr(obj.__class__, "cache_info")
+        if is_function and path == "_scope._result" and obj.__module__ != name:
+            obj.__module__, obj.__qualname__ = name, ""  # a decorator's wrapper
+        is_own = (is_function or inspect.isclass(obj)) and obj.__module__ == name
+        if is_own and not obj.__qualname__.startswith("_scope."):
+            obj.__qualname__ = path
+            vars(scope).setdefault(obj.__name__, obj)
+            vars(scope)[path] = obj
+            for key, member in vars(obj).items():
+                publish(member, f"{path}.{key}")
 
-names, (make, *origin) = globals(), call
-name, token = origin or (f"returnn_config{make.__name__}", os.urandom(8))
-if getattr(sys.modules.get(name), "_token", None) == token:
-    return sys.modules[name]
-if name in sys.modules and not origin:
-    name += f"_{token.hex()}"
-scope = sys.modules[name] = Scope(name)
-outer_name, names["__name__"] = names.get("__name__", "builtins"), name
-try:
-    result = make(scope, **needs)
-finally:
-    names["__name__"] = outer_name
-scope._scope, scope._token, scope._result = scope, token, result
-for key, obj in [*vars(scope).items()]:
-    publish(obj, f"_scope.{key}")
-if origin:
-    return scope
-if "_scopes" not in names:  # they go first, as any option may refer to them
-    others = {key: names.pop(key) for key in [*names]}
-    names.update({"_scopes": [], **others})
-names["_scopes"].append(scope)
-return result
-'''),
+    names, (make, *origin) = globals(), call
+    name, token = origin or (f"returnn_config{make.__name__}", os.urandom(8))
+    if getattr(sys.modules.get(name), "_token", None) == token:
+        return sys.modules[name]
+    if name in sys.modules and not origin:
+        name += f"_{token.hex()}"
+    scope = sys.modules[name] = Scope(name)
+    outer_name, names["__name__"] = names.get("__name__", "builtins"), name
+    try:
+        result = make(scope, **needs)
+    finally:
+        names["__name__"] = outer_name
+    scope._scope, scope._token, scope._result = scope, token, result
+    for key, obj in [*vars(scope).items()]:
+        publish(obj, f"_scope.{key}")
+    if origin:
+        return scope
+    if "_scopes" not in names:  # they go first, as any option may refer to them
+        others = {key: names.pop(key) for key in [*names]}
+        names.update({"_scopes": [], **others})
+    names["_scopes"].append(scope)
+    return result
+''',
     [],
 )
 
