@@ -21,7 +21,7 @@ def is_identifier(name: Any) -> bool:
 
 
 class Form:
-    """Base of the forms."""
+    """Base of the forms. They are no dataclasses, since making those would slow down every import."""
 
     hint: str | None = None  # what to call the value if it needs a variable
     is_repeated = False  # written, and so evaluated, again wherever its value occurs
@@ -48,71 +48,71 @@ class Constructor(Form):
         self.kwargs = kwargs
 
 
-@dataclasses.dataclass(eq=False, repr=False)
 class Reference(Form):
     """Something to import: ``qualname`` in ``module``, or else the module itself."""
 
-    module: str
-    qualname: str = ""
-    is_loaded: bool = True  # false if the recipe only names it
+    def __init__(self, module: str, qualname: str = "", is_loaded: bool = True) -> None:
+        self.module = module
+        self.qualname = qualname
+        self.is_loaded = is_loaded  # false if the recipe only names it
 
 
-@dataclasses.dataclass(eq=False, repr=False)
 class Code(Form):
     """An expression that is written as it is."""
 
-    text: str
+    def __init__(self, text: str) -> None:
+        self.text = text
 
 
-@dataclasses.dataclass(eq=False, repr=False)
 class Attribute(Form):
     """``owner.name``"""
 
-    owner: Any
-    name: str
+    def __init__(self, owner: Any, name: str) -> None:
+        self.owner = owner
+        self.name = name
 
 
-@dataclasses.dataclass(eq=False, repr=False)
 class Subscript(Form):
     """``owner[key]``"""
 
-    owner: Any
-    key: Any
+    def __init__(self, owner: Any, key: Any) -> None:
+        self.owner = owner
+        self.key = key
 
 
-@dataclasses.dataclass(eq=False, repr=False)
 class Operation(Form):
     """``operand <symbol> operand ...``"""
 
-    symbol: str
-    operands: list[Any]
+    def __init__(self, symbol: str, operands: list[Any]) -> None:
+        self.symbol = symbol
+        self.operands = operands
 
 
-@dataclasses.dataclass(eq=False, repr=False)
 class Assignment(Form):
     """The statement ``target = value``."""
 
-    target: Any
-    value: Any
+    def __init__(self, target: Any, value: Any) -> None:
+        self.target = target
+        self.value = value
 
 
-@dataclasses.dataclass(eq=False, repr=False)
 class Staged(Form):
     """A value that is made as ``start``, and then completed by statements that refer to ``start``."""
 
-    start: Any
-    steps: list[Form]
-    needs_hashes: bool = False  # the steps hash their values, which in a cycle must be complete by then
+    def __init__(self, start: Any, steps: list[Form], needs_hashes: bool = False) -> None:
+        self.start = start
+        self.steps = steps
+        self.needs_hashes = needs_hashes  # the steps hash their values, which in a cycle must be complete by then
 
 
-@dataclasses.dataclass(eq=False, repr=False)
 class Factory(Form):
     """A ``def`` that is written before its first use. ``body`` is indented, and imports ``modules``."""
 
-    name: str
-    parameters: list[str]
-    body: str
-    modules: list[str]
+    def __init__(self, name: str, parameters: list[str], body: str, modules: list[str]) -> None:
+        self.name = name
+        self.parameters = parameters
+        self.body = body
+        self.modules = modules
 
 
 @dataclasses.dataclass(eq=False, repr=False)
@@ -131,11 +131,11 @@ class Context:
 Rule = Callable[[Any, Context], Any]
 
 
-@dataclasses.dataclass(eq=False, repr=False)
 class Lazy:
     """Stands for what ``make`` returns once the context is known."""
 
-    make: Callable[[Context], Any]
+    def __init__(self, make: Callable[[Context], Any]) -> None:
+        self.make = make
 
 
 def method_call(owner: Any, name: str, /, *args: Any, **kwargs: Any) -> Constructor:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-import string
 import types
 from collections.abc import Mapping
 from typing import Any, ClassVar
@@ -224,9 +223,11 @@ class PartialImport(Import):  # type: ignore[override]  # attrs makes an __attrs
         def write_call(namespace: Namespace) -> str:
             if form and destination.is_formatted:
                 return write([assignment(name, form(self))], namespace, as_upstream=True)
+            from string import Template  # slow to import
+
             target = import_form(self)
             before, arguments = write_flat(name, arguments_of(self), namespace)
-            return before + string.Template(self.TEMPLATE).substitute(
+            return before + Template(self.TEMPLATE).substitute(
                 OBJECT_NAME=name, IMPORT_PATH=target.module, IMPORT_NAME=target.qualname, KWARGS=arguments
             )
 
