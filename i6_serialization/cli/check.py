@@ -111,6 +111,5 @@ def _subjects(target: Target, jobs: list[NamedJob], options: argparse.Namespace)
         for named in with_progress(jobs, label="jobs"):
             yield named.job, place_of_job(named.job) if is_graph(target.value) else place, named.title
     else:
-        is_single = target.is_single
         for name, config in selected_configs(target, options):
-            yield config, place if is_single else place.item(name), name
+            yield config, place if target.is_single else place.item(name), name

@@ -101,7 +101,7 @@ def load_each(texts: list[str], options: argparse.Namespace) -> list[Target]:
         registered = len(getattr(sisyphus_graph(), "targets", ()))
         target = _load(spelling, options)
         if sum(spelling_of(other).name == spelling.name for other in texts) > 1:
-            target = target._replace(name=text)
+            target = Target(text, target.value)
         graph = sisyphus_graph()
         is_value = target.value is not None and not is_graph(target.value)
         has_registered = len(getattr(graph, "targets", ())) > registered

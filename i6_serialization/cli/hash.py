@@ -21,7 +21,6 @@ def run(options: argparse.Namespace) -> int:
         for job, names in selected_jobs(target, options.only):
             print(printable(" ".join([job._sis_id(), *(f"({name})" for name in names)])))
         return 0
-    is_single = target.is_single
     for name, _, digest, _ in hashed_configs(selected_configs(target, options)):
-        print(digest if is_single else f"{name} {digest}")
+        print(digest if target.is_single else f"{name} {digest}")
     return 0

@@ -58,7 +58,8 @@ def snapshot_of(
         with about(" ".join(texts)):
             capture.add_graph(target.value, functools.partial(with_progress, label="jobs"))
         return capture.snapshot, False
-    for name, config in [target] if is_of_sisyphus(target.value) else configs_of(target, options):
+    named = [(target.name, target.value)] if is_of_sisyphus(target.value) else configs_of(target, options)
+    for name, config in named:
         with about(name):
             capture.add(name, config)
         if isinstance(target.value, Generator):  # it may change a shared value for the next config

@@ -110,15 +110,14 @@ def _experiments_in(
 
 
 def _rows_of_configs(target: Target, options: argparse.Namespace, *, with_target_name: bool) -> Iterator[Row]:
-    is_single = target.is_single
     for name, config in configs_of(target, options):
-        if with_target_name and not is_single:
+        if with_target_name and not target.is_single:
             name = f"{target.name}/{name}"
         if matches(options.only, [name]):
             with about(name):  # at once: a sweep may change a shared value for the next config
                 value = config.value if is_assigned(config) else config
                 row = Row({"name": name, "hash": short_hash(config)}, flatten(value))
-            if is_single and not options.single and _is_dict_of_dicts(value):
+            if target.is_single and not options.single and _is_dict_of_dicts(value):
                 note(f"{name} is one config; for a row per entry, wrap each entry in types.SimpleNamespace(**entry)")
             yield row
 

@@ -5,11 +5,14 @@ from __future__ import annotations
 import argparse
 import contextlib
 import difflib
+import functools
 import inspect
 import itertools
 import sys
 from collections.abc import Iterable, Iterator, Mapping
-from typing import Any, NamedTuple
+from typing import Any
+
+from attrs import frozen
 
 from i6_serialization.cli.modules import import_place
 from i6_serialization.cli.plain_configs import assigned, assigned_text, is_assigned, is_config_object, is_plain_config
@@ -29,15 +32,16 @@ _WHAT_FITS = (
 )
 
 
-class Target(NamedTuple):
+@frozen(slots=False)
+class Target:
     """What a target names; a function has been called."""
 
     name: str
     value: Any
 
-    @property
+    @functools.cached_property  # it looks at every entry of a dict, and is asked for each of them
     def is_single(self) -> bool:
-        """Tell whether this is one config, rather than a dict or sweep. It looks at every entry of a dict."""
+        """Tell whether this is one config, rather than a dict or sweep that may happen to hold one."""
         return not isinstance(self.value, Generator) and not is_dict_of_experiments(self.value)
 
 
@@ -168,7 +172,7 @@ def as_one_config(target: Target) -> Target:
     """Return the target as ``--single`` takes it. A sweep stays as it is, since each of its points is one config."""
     if isinstance(target.value, Generator) or is_config(target.value):
         return target
-    return target._replace(value=assigned(target.value))
+    return Target(target.name, assigned(target.value))
 
 
 def config_text(config: Any) -> str:
@@ -195,7 +199,7 @@ def configs_of(target: Target, options: argparse.Namespace) -> Iterator[tuple[st
         raise TargetError(f"--sample is for sweeps, and {target.name} is none; use --limit.")
     elif target.is_single:
         _tell_of_mixed_dict(target)
-        named = iter([target])
+        named = iter([(target.name, value)])
     else:
         named, count = itertools.islice(value.items(), options.limit), len(value)
     counts = [n for n in (options.limit, options.sample, count) if n]

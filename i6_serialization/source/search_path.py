@@ -10,6 +10,7 @@ import contextlib
 import contextvars
 import functools
 import importlib.machinery
+import json
 import os
 import sys
 from collections.abc import Iterator
@@ -32,8 +33,6 @@ def note_search_path() -> str:
 
 @functools.lru_cache(maxsize=1)
 def _note(path: tuple[str, ...], start: str, recipe_paths: tuple[str, ...], module_count: int) -> str:
-    import json  # slow to import
-
     folders = [os.path.normpath(os.path.join(start, entry)) for entry in path]
     # Sisyphus looks after sys.path. An entry is one package or, with a final slash, a folder of packages.
     recipes = [os.path.split(os.path.join(start, entry)) for entry in recipe_paths]
@@ -59,11 +58,7 @@ def using_search_path(note: str) -> Iterator[None]:
         _active_note.reset(token)
 
 
-@functools.lru_cache(maxsize=8)
-def _parsed(note: str) -> Any:
-    import json
-
-    return json.loads(note)
+_parsed = functools.lru_cache(maxsize=8)(json.loads)
 
 
 def _noted() -> Any:

@@ -58,7 +58,7 @@ class SourceFile:
 
     def _index_late_globals(self) -> None:
         """Let a function stand for a global that only it defines."""
-        for statement in [statement for statements in self.bindings.values() for statement in statements]:
+        for statement in dict.fromkeys(each for statements in self.bindings.values() for each in statements):
             declarations = (node for node in ast.walk(statement.node) if isinstance(node, ast.Global))
             for name in (name for declaration in declarations for name in declaration.names):
                 self.bindings.setdefault(name, [statement])

@@ -105,7 +105,7 @@ class JobFolder:
         """The tasks of an unfinished job that will not run again."""
         return {name.split(".")[1] for name in self.files if re.fullmatch(r"finished\..+\.\d+", name)}
 
-    @property
+    @functools.cached_property
     def has_result(self) -> bool:
         """Whether it is finished, or a task has worked with its config to the end, as when only a plot is left."""
         if self.is_finished:
@@ -115,7 +115,7 @@ class JobFolder:
         tasks = {name.split(".")[1] for name in marks if modified_at(os.path.join(self.path, name)) >= written_at}
         return len(tasks) > 1  # the first has written the config
 
-    @property
+    @functools.cached_property
     def config_written_at(self) -> float:
         """When the job last wrote a config, or 0 if it has none."""
         return max((modified_at(os.path.join(self.path, name)) for name in self.config_files()), default=0.0)
