@@ -12,6 +12,22 @@ REFERENCE = os.path.abspath(os.environ["I6_REFERENCE"]) if os.environ.get("I6_RE
 PINNED = os.path.abspath(os.environ.get("I6_PINNED") or os.path.dirname(REFERENCE)) if REFERENCE else None
 PINNED_YEARS = ("2023", "2024", "2025")
 
+# The settings.py for a real manager. WAIT_PERIOD_BETWEEN_CHECKS must be 0, not just short: for that long, Sisyphus
+# calls a job unfinished without looking, so a manager can quit with "nothing I can do" just as a job ends.
+SISYPHUS_SETTINGS = """
+    import sys
+
+    def engine():
+        from sisyphus.localengine import LocalEngine
+        return LocalEngine(cpus=4, mem=64)
+
+    for _name in [name for name in globals() if name.startswith("WAIT_PERIOD_")]:
+        globals()[_name] = 0
+    SIS_COMMAND = [sys.executable, "-m", "sisyphus"]
+    USE_VERBOSE_TRACEBACK = CLEANUP_ENVIRONMENT = JOB_AUTO_CLEANUP = False
+    MAIL_ADDRESS = ""
+"""
+
 
 def execute(text, **names):
     """Run emitted text in an empty namespace, and return that."""

@@ -7,8 +7,8 @@ import tarfile
 
 import pytest
 
-from tests.reference.test_sisyphus import SETTINGS, run_manager
-from tests.support import ROOT, run_command, write_files
+from tests.reference.test_sisyphus import run_manager
+from tests.support import ROOT, SISYPHUS_SETTINGS, run_command, write_files
 
 pytestmark = [pytest.mark.reference, pytest.mark.slow]
 
@@ -85,7 +85,7 @@ EXPERIMENTS = """
 
 def create(folder):
     pytest.importorskip("numpy")
-    files = {"settings.py": SETTINGS, "recipe/lab/__init__.py": "", "recipe/lab/jobs.py": JOBS}
+    files = {"settings.py": SISYPHUS_SETTINGS, "recipe/lab/__init__.py": "", "recipe/lab/jobs.py": JOBS}
     write_files(folder, {**files, "config/exp.py": EXPERIMENTS})
     (folder / "work").mkdir()
 

@@ -5,27 +5,13 @@ import pathlib
 
 import pytest
 
-from tests.support import REFERENCE, ROOT, run_command, run_python, write_files
+from tests.support import REFERENCE, ROOT, SISYPHUS_SETTINGS, run_command, run_python, write_files
 
 pytestmark = [pytest.mark.reference, pytest.mark.slow]
 
 # So long that an import from one of its modules does not fit on a line.
 PACKAGE = "lab_experiments.users.someone.experiments.letter_sequences.tagging_standalone_setup_with_a_long_name"
 FOLDER = "recipe/" + PACKAGE.replace(".", "/")
-
-SETTINGS = """
-    import sys
-
-    def engine():
-        from sisyphus.localengine import LocalEngine
-        return LocalEngine(cpus=2, mem=16)
-
-    for _name in [name for name in globals() if name.startswith("WAIT_PERIOD_")]:
-        globals()[_name] = 0
-    WAIT_PERIOD_BETWEEN_CHECKS = 0.5
-    SIS_COMMAND = [sys.executable, "-m", "sisyphus"]
-    USE_VERBOSE_TRACEBACK = CLEANUP_ENVIRONMENT = JOB_AUTO_CLEANUP = False
-"""
 
 RECIPES = {
     "tools.py": r"""
@@ -169,7 +155,7 @@ RECIPES = {
 def make_setup(folder):
     """As in a lab, only Sisyphus is on the Python path, and it finds the other packages in recipe/."""
     main = f"from {PACKAGE}.experiments.baseline import run\n\ndef main():\n    run()\n"
-    write_files(folder, {"settings.py": SETTINGS, "config/__init__.py": main})
+    write_files(folder, {"settings.py": SISYPHUS_SETTINGS, "config/__init__.py": main})
     write_files(folder / FOLDER, RECIPES)
     for package in [path for path in (folder / "recipe").rglob("*") if path.is_dir()]:
         (package / "__init__.py").touch()

@@ -2,30 +2,14 @@
 
 import pytest
 
-from tests.support import ROOT, run_code, run_command, run_python, write_files
+from tests.support import ROOT, SISYPHUS_SETTINGS, run_code, run_command, run_python, write_files
 
 pytestmark = pytest.mark.reference
-
-SETTINGS = """
-    import os
-
-    def engine():
-        from sisyphus.localengine import LocalEngine
-        return LocalEngine(cpus=2, mem=16)
-
-    for _name in [name for name in globals() if name.startswith("WAIT_PERIOD_")]:
-        globals()[_name] = 0
-    WAIT_PERIOD_BETWEEN_CHECKS = 0.5
-    SIS_COMMAND = [os.sys.executable, "-m", "sisyphus"]
-    USE_VERBOSE_TRACEBACK = False
-    CLEANUP_ENVIRONMENT = False
-    JOB_AUTO_CLEANUP = False
-"""
 
 
 @pytest.fixture
 def setup(tmp_path):
-    write_files(tmp_path, {"settings.py": SETTINGS})
+    write_files(tmp_path, {"settings.py": SISYPHUS_SETTINGS})
     (tmp_path / "work").mkdir()
     (tmp_path / "recipe").mkdir()
     return tmp_path
@@ -118,7 +102,7 @@ PRELUDE = """
         from i6_experiments.common.setups.returnn_pytorch import serialization as pytorch
         from sisyphus import tk
         from tests.emit import models
-        from tests.support import execute
+        from tests.support import SISYPHUS_SETTINGS, execute
         theirs = types.SimpleNamespace(**{**vars(core), **vars(core_config)})
         theirs.PyTorchModel, theirs.TorchCollection = pytorch.PyTorchModel, pytorch.Collection
 

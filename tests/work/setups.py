@@ -3,24 +3,7 @@
 import json
 import shutil
 
-from tests.support import run_command, run_python, write_files
-
-SETTINGS = """
-    import os
-
-    def engine():
-        from sisyphus.localengine import LocalEngine
-        return LocalEngine(cpus=4, mem=64)
-
-    for _name in [name for name in globals() if name.startswith("WAIT_PERIOD_")]:
-        globals()[_name] = 0
-    WAIT_PERIOD_BETWEEN_CHECKS = 0.3
-    SIS_COMMAND = [os.sys.executable, "-m", "sisyphus"]
-    USE_VERBOSE_TRACEBACK = False
-    CLEANUP_ENVIRONMENT = False
-    JOB_AUTO_CLEANUP = False
-    MAIL_ADDRESS = ""
-"""
+from tests.support import SISYPHUS_SETTINGS, run_command, run_python, write_files
 
 JOBS = """
     import os
@@ -141,7 +124,7 @@ class Setup:
 
     def create(self, classes):
         files = {
-            "settings.py": SETTINGS,
+            "settings.py": SISYPHUS_SETTINGS,
             "config/__init__.py": EXPERIMENTS.replace("IMPORTS", IMPORTS[classes]),
             "recipe/lab/__init__.py": "",
             "recipe/lab/jobs.py": JOBS,

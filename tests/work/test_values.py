@@ -2,8 +2,8 @@
 
 import pytest
 
-from tests.support import write_files
-from tests.work.setups import IMPORTS, SETTINGS, Setup
+from tests.support import SISYPHUS_SETTINGS, write_files
+from tests.work.setups import IMPORTS, Setup
 
 pytestmark = [pytest.mark.reference, pytest.mark.slow]
 
@@ -84,7 +84,9 @@ RICH = """
 
 
 def made(folder, config, **files):
-    write_files(folder, {"settings.py": SETTINGS, "recipe/lab.py": JOBS, "config/__init__.py": config, **files})
+    write_files(
+        folder, {"settings.py": SISYPHUS_SETTINGS, "recipe/lab.py": JOBS, "config/__init__.py": config, **files}
+    )
     setup = Setup(folder)
     setup.python("-c", SET_UP, PYTHONHASHSEED="1")
     return setup
@@ -179,7 +181,7 @@ def test_a_later_edit_of_the_jobs_own_config_and_jobs_from_update(tmp_path):
         def main():
             tk.register_output("best", Best().out)
     """
-    write_files(tmp_path, {"settings.py": SETTINGS, "config/__init__.py": config})
+    write_files(tmp_path, {"settings.py": SISYPHUS_SETTINGS, "config/__init__.py": config})
     setup = Setup(tmp_path)
     setup.python(
         "-c", SET_UP.replace("for each", "import config; config.train()\nfor each").replace("create_files", "absent")
