@@ -51,27 +51,31 @@ class Copier:
         return twin
 
     def _value(self, value: Any) -> Any:
-        memo, cls = self._memo, type(value)
-        if id(value) in memo:
-            return memo[id(value)]
+        memo, cls, identity = self._memo, type(value), id(value)
+        if identity in memo:
+            return memo[identity]
         twin: Any
-        if cls is dict and ATOMS.issuperset(map(type, value)):
-            twin = memo[id(value)] = value.copy()
-            for key, entry in value.items():
-                if type(entry) not in ATOMS:
-                    twin[key] = self._value(entry)
-            return twin
+        if cls is dict:
+            for key in value:
+                if type(key) not in ATOMS:
+                    break
+            else:
+                twin = memo[identity] = value.copy()
+                for key, entry in value.items():
+                    if type(entry) not in ATOMS:
+                        twin[key] = self._value(entry)
+                return twin
         if cls is list:
-            twin = memo[id(value)] = value.copy()
-            if not ATOMS.issuperset(map(type, value)):
-                twin[:] = [entry if type(entry) in ATOMS else self._value(entry) for entry in value]
+            twin = memo[identity] = value.copy()
+            for index, entry in enumerate(value):
+                if type(entry) not in ATOMS:
+                    twin[index] = self._value(entry)
             return twin
         if cls is tuple:
-            if ATOMS.issuperset(map(type, value)):
-                return value
-            entries = [entry if type(entry) in ATOMS else self._value(entry) for entry in value]
-            is_same = all(map(operator.is_, entries, value))
-            return memo.setdefault(id(value), value if is_same else tuple(entries))  # a cycle may have got here first
+            for entry in value:
+                if type(entry) not in ATOMS:
+                    return self._tuple(value)
+            return value
         method = _method_of(value.__class__)
         if method is self._own_method:
             return self._argument(value)
@@ -80,6 +84,11 @@ class Copier:
         if cls is not types.FunctionType and cls is not type and getattr(cls, "_sis_path", None) is not True:
             self._prepare()
         return copy.deepcopy(value, memo)
+
+    def _tuple(self, value: tuple[Any, ...]) -> Any:
+        entries = [entry if type(entry) in ATOMS else self._value(entry) for entry in value]
+        is_same = all(map(operator.is_, entries, value))
+        return self._memo.setdefault(id(value), value if is_same else tuple(entries))  # a cycle may have come first
 
     def _path(self, path: Any) -> Any:
         """Copy a path of Sisyphus, whose copies start without the jobs that use the original."""

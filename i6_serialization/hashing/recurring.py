@@ -10,6 +10,7 @@ from i6_serialization.hashing.encode import Encoder, tell_observer
 from i6_serialization.values.plain import LITERALS
 
 _MOST_IMAGES = 100
+_LONGEST_IMAGE = 256  # bytes; a digest stands for a longer one
 _MOST_IMAGE_BYTES = 1 << 20
 _MOST_ENCODINGS = 4096  # of up to 4 kB each
 
@@ -23,7 +24,7 @@ def encode_for_job(obj: Any) -> bytes:
 
 
 class Images:
-    """Tells plain data by a digest, which takes a fraction of the time of a walk through it.
+    """Tells plain data by its marshalled bytes, which takes a fraction of the time of a walk through it.
 
     Values with one image are equal in every part, type and order, with one exception: `marshal` writes NumPy's values
     as it writes bytes. So remember an image only for a value that holds neither.
@@ -44,7 +45,7 @@ class Images:
         except ValueError:  # it holds an object
             return b""
         self._bytes_left -= len(data)
-        return sha256(data).digest()
+        return data if len(data) < _LONGEST_IMAGE else sha256(data).digest()
 
 
 class _RecurringEncoder(Encoder):

@@ -17,6 +17,8 @@ from i6_serialization.objects.pieces import Deferred, Destination, Piece, has_pi
 
 _MAX_DEPTH = 100_000  # each `update` nests one level more
 
+_CONTAINERS = (list, tuple, dict)
+
 PastedTexts = tuple[tuple[Any, str], ...]
 
 
@@ -27,10 +29,10 @@ def leaves(code: Any) -> Iterator[tuple[Any, Any]]:
         key, part, depth = pending.pop()
         if depth > _MAX_DEPTH:
             raise LimitError(f"the prolog or epilog holds itself, or is nested more than {_MAX_DEPTH:,} levels deep.")
-        if not isinstance(part, list | tuple | dict):
+        if not isinstance(part, _CONTAINERS):
             yield key, part
             continue
-        entries = part.items() if isinstance(part, dict) else [(None, entry) for entry in part]
+        entries: Any = part.items() if isinstance(part, dict) else [(None, entry) for entry in part]
         pending += [(name, entry, depth + 1) for name, entry in reversed(entries or [(None, None)])]
 
 

@@ -76,6 +76,8 @@ def _keep_own_objects(copied: Any, own: Any) -> None:
         if id(copy) in seen:
             continue
         seen.add(id(copy))
+        if ATOMS.issuperset(map(type, copy.values() if type(copy) is dict else copy)):
+            continue
         for key in _common_keys(copy, original):
             twin, value = copy[key], original[key]
             if type(twin) in ATOMS or twin is value or type(twin) is not type(value):

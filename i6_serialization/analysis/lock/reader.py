@@ -41,12 +41,7 @@ class DamagedLockError(LockFileError):
     """The file was a lock file, so `lock` may replace it."""
 
 
-class _Line(NamedTuple):
-    text: str
-    depth: int
-    role: Role
-    step: str
-    value: str
+_Line = tuple[str, int, Role, str, str]  # text, depth, role, step and value; a named tuple is slow to make and unpack
 
 
 class _Section(NamedTuple):
@@ -55,8 +50,7 @@ class _Section(NamedTuple):
     name: str
     key: str
     names: list[str]
-    lines: list[_Line]
-    numbers: list[int]  # of those lines
+    lines: dict[int, _Line]  # by number
     code: list[str]
 
 
@@ -80,11 +74,13 @@ def read_lock(path: str | os.PathLike[str]) -> Snapshot:
 
 def parse_lock(text: str, file_name: str) -> Snapshot:
     """Return what the text of a lock file holds."""
-    stripped = enumerate(map(str.rstrip, text.split("\n")), 1)
-    lines = [each for each in stripped if each[1] and each[1].lstrip()[0] != "#"]
-    number, first = next((each for each in lines if not each[1].startswith(_MERGE_MARKERS)), (1, ""))
+    lines = list(map(str.rstrip, text.split("\n")))
+    # Most lines recur, so each is looked at once.
+    distinct = [line for line in dict.fromkeys(lines) if not _is_ignored(line)]
+    first = next((line for line in distinct if not line.startswith(_MERGE_MARKERS)), "")
+    number = lines.index(first) + 1 if first else 1
     version = _VERSION.fullmatch(first)
-    if lines and not version:
+    if distinct and not version:
         raise LockFileError(
             f"{file_name}, line {number}: this is no lock file, which is UTF-8 text that starts with "
             f"`{FORMAT} {VERSION}`. Name another file, or restore this one from version control."
@@ -96,38 +92,48 @@ def parse_lock(text: str, file_name: str) -> Snapshot:
         )
     snapshot = Snapshot(watches_code=not version or int(version[1]) > 1)
     try:
-        _add_entries(snapshot, _sections(lines, snapshot))
+        _check_characters(distinct, lines)
+        _add_entries(snapshot, _sections(lines, number, snapshot))
     except _Fault as fault:
         raise DamagedLockError(f"{file_name}, line {fault.args[0]}: {fault.args[1]}. {_RESTORE}") from None
     return snapshot
 
 
-def _sections(lines: list[tuple[int, str]], snapshot: Snapshot) -> list[_Section]:
-    """Return the sections; the lines that stand alone go into ``snapshot``."""
-    for number, line in lines:
+def _is_ignored(line: str) -> bool:
+    return not line or line.lstrip()[0] == "#"
+
+
+def _check_characters(distinct: list[str], lines: list[str]) -> None:
+    for line in distinct:
         if line[0] != " " and line.startswith(_MERGE_MARKERS):
-            raise _Fault(number, "a merge has left a conflict marker")
+            raise _Fault(lines.index(line) + 1, "a merge has left a conflict marker")
         if not line.isprintable():
-            raise _Fault(number, "it holds a tab, a control character, or bytes that are not UTF-8")
-    if not lines or lines[-1][1] != "end":
-        raise _Fault(lines[-1][0] if lines else 1, "the file stops here, without its last line `end`")
+            raise _Fault(lines.index(line) + 1, "it holds a tab, a control character, or bytes that are not UTF-8")
+
+
+def _sections(lines: list[str], first: int, snapshot: Snapshot) -> list[_Section]:
+    """Return the sections below the line number ``first``; the lines that stand alone go into ``snapshot``."""
+    last = next((number for number in range(len(lines), 0, -1) if not _is_ignored(lines[number - 1])), 1)
+    if lines[last - 1] != "end":
+        raise _Fault(last, "the file stops here, without its last line `end`")
     sections: list[_Section] = []
-    parsed: dict[str, _Line] = {}  # most lines recur
-    depths = range(1, 2)  # that the next line may have
-    for number, line in lines[1:-1]:
+    parsed: dict[str, _Line] = {}
+    parts: dict[int, _Line] = {}
+    least = most = 1  # the depth that the next line may have
+    for number, line in enumerate(lines[first : last - 1], first + 1):
+        if not line:
+            continue
         if (part := parsed.get(line) or _part_line(line)) and sections:
-            if not part.value or part.depth not in depths:
+            _, depth, _, _, value = parts[number] = parsed[line] = part
+            if not value or not least <= depth <= most:
                 raise _Fault(number, f"{clipped(line, 60)!r} is incomplete or wrongly indented")
-            parsed[line] = part
-            sections[-1].lines.append(part)
-            sections[-1].numbers.append(number)
-            depths = range(2, part.depth + 2)
+            least, most = 2, depth + 1
         elif (name := _NAME.fullmatch(line)) and sections:
             sections[-1].names.append(name[1])
         elif (title := _TITLE.fullmatch(line)) and (not title[1] or _is_string(title[2])):
             own_name = _string(title[2]) if title[1] else ""
-            depths = range(1, 2)
-            sections.append(_Section(number, title[1] or "shared", own_name, title[3], [], [], [], []))
+            parts, least, most = {}, 1, 1
+            sections.append(_Section(number, title[1] or "shared", own_name, title[3], [], parts, []))
         elif (fingerprint := _FINGERPRINT.fullmatch(line)) and sections:
             snapshot.fingerprints[sections[-1].name] = fingerprint[1]
         elif (code := _CODE.fullmatch(line)) and sections:
@@ -138,7 +144,7 @@ def _sections(lines: list[tuple[int, str]], snapshot: Snapshot) -> list[_Section
             snapshot.definitions[match[1]] = Definition(*names, match[4] or "", tuple(uses), tuple(members))
         elif waits := _WAITS.fullmatch(line):
             snapshot.passed_waits = int(waits[1])
-        else:
+        elif not _is_ignored(line):
             raise _Fault(number, f"{clipped(line, 60)!r} is no line of a lock file")
     return sections
 
@@ -147,7 +153,7 @@ def _part_line(line: str) -> _Line | None:
     if not (start := _START.match(line)):
         return None
     step, _, value = f" {line[start.end() :]}".partition(" = ")
-    return _Line(line, len(start[1]) // 2, _ROLES[start[2]], step[1:], value)
+    return line, len(start[1]) // 2, _ROLES[start[2]], step[1:], value
 
 
 def _string(text: str) -> str:
@@ -156,13 +162,13 @@ def _string(text: str) -> str:
 
 def _is_string(text: str) -> bool:
     """Tell whether ``text`` is one string as ``repr`` writes it."""
-    inner = _ESCAPE.sub("", text[1:-1])
+    inner = _ESCAPE.sub("", text[1:-1]) if "\\" in text else text[1:-1]
     return len(text) > 1 and text[0] == text[-1] and text[0] in "'\"" and text[0] not in inner and "\\" not in inner
 
 
 def _add_entries(snapshot: Snapshot, sections: list[_Section]) -> None:
     shared = {section.key: section for section in sections if section.kind == "shared"}
-    needs = {key: [line.value[1:] for line in each.lines if line.value[0] == "@"] for key, each in shared.items()}
+    needs = {key: [line[-1][1:] for line in each.lines.values() if line[-1][0] == "@"] for key, each in shared.items()}
     try:
         order = list(graphlib.TopologicalSorter(needs).static_order())
     except graphlib.CycleError as cycle:
@@ -186,27 +192,30 @@ def _add_entries(snapshot: Snapshot, sections: list[_Section]) -> None:
 
 def _root(section: _Section, nodes: dict[str, Node], edges: dict[object, Edge]) -> Node:
     waiting: dict[int, list[Edge]] = collections.defaultdict(list)  # by depth, the parts of a line further up
-    for number, (text, depth, role, step, value) in zip(section.numbers[::-1], section.lines[::-1], strict=True):
+    for number, (text, depth, role, step, value) in reversed(section.lines.items()):
         below = waiting.pop(depth + 1, ())
         key = (text, *map(id, below)) if below else text
-        if key not in edges:
-            edges[key] = Edge(step, role, _node(number, value, below[::-1], nodes))
-        waiting[depth].append(edges[key])
+        edge = edges.get(key)
+        if edge is None:
+            edge = edges[key] = Edge(step, role, _node(number, value, below[::-1], nodes))
+        waiting[depth].append(edge)
     if not waiting or checksum(waiting[1][0].node, "".join(section.code)) != section.key:
-        last = section.numbers[-1] if section.numbers else section.number
+        last = max(section.lines, default=section.number)
         raise _Fault(section.number, f"the section from here to line {last} was edited, as its checksum shows")
     return waiting[1][0].node
 
 
 def _node(number: int, text: str, edges: Sequence[Edge], nodes: dict[str, Node]) -> Node:
-    if text not in nodes and (literal := LITERAL.fullmatch(text)) and (not literal["str"] or _is_string(text)):
-        nodes[text] = Node("literal", text)
-    if text in nodes and not edges:
-        return nodes[text]
-    if _REFERENCE.fullmatch(text) and not edges:
-        # One branch has added a use of a shared value, and another has dropped its section. The checksum still holds.
-        return Node.missing(text[1:])
+    if not edges and (leaf := nodes.get(text) or _new_leaf(text, nodes)):
+        return leaf
     digest = text[-12:] if _HASH.fullmatch(text[-14:]) else ""
     if not (value := _VALUE.fullmatch(text[:-14] if digest else text)):
         raise _Fault(number, f"{clipped(text, 60)!r} is no value{' with parts' * bool(edges)}")
     return Node(value[1], value[2] or value[1], digest, edges)
+
+
+def _new_leaf(text: str, nodes: dict[str, Node]) -> Node | None:
+    if (literal := LITERAL.fullmatch(text)) and (not literal["str"] or _is_string(text)):
+        return nodes.setdefault(text, Node("literal", text))
+    # One branch has added a use of a shared value, and another has dropped its section. The checksum still holds.
+    return Node.missing(text[1:]) if _REFERENCE.fullmatch(text) else None

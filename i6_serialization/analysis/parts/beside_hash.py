@@ -10,6 +10,9 @@ from typing import Any
 
 from i6_serialization.analysis.parts.steps import Level, Part, attribute_step, item_step, users_value
 from i6_serialization.analysis.snapshot import Role
+from i6_serialization.values.plain import ATOMS, CONTAINERS
+
+_PLAIN = ATOMS | CONTAINERS
 
 
 def with_order(level: Level, value: Any) -> Level:
@@ -23,9 +26,9 @@ def with_order(level: Level, value: Any) -> Level:
 def with_held_configs(level: Level, job: Any, encode: Callable[[Any], bytes]) -> Level:
     """Add the options of the job's own config that differ from those in its id, as after a later assignment."""
     arguments = getattr(job, "_sis_kwargs", {})
-    own = [(name, held) for name, held in vars(job).items() if _is_config_class(held.__class__)]
+    objects = [(name, held) for name, held in vars(job).items() if type(held) not in _PLAIN]
     # An edit of the argument itself shows in that the arguments no longer give the id.
-    own = [(name, held) for name, held in own if held is not arguments.get(name) and is_returnn_config(held)]
+    own = [(name, held) for name, held in objects if held is not arguments.get(name) and is_returnn_config(held)]
     if not own:
         return level
     parts = list(level.parts)

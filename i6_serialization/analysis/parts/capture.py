@@ -257,7 +257,7 @@ class Capture:
         for folder, pattern, name in self._places:
             if folder in text:
                 text = pattern.sub(name, text)
-        return _ADDRESS.sub("", text)
+        return _ADDRESS.sub("", text) if " at 0x" in text else text
 
 
 @functools.lru_cache(maxsize=1024)  # a class is slow to say that it lacks an attribute

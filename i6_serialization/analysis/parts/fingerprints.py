@@ -79,7 +79,7 @@ class Fingerprints(Patterns):
                 texts = [repr(parts)]
         except ValueError:  # more digits than Python writes
             return None
-        needs = tuple(dict.fromkeys(of_parts))
+        needs = tuple(dict.fromkeys(of_parts)) if of_parts else ()
         if cls is not dict and cls is not list and cls is not tuple:
             needs = self._finder.completed(value, needs)
             jobs = _job_behind(value) or jobs

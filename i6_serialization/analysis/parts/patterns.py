@@ -92,11 +92,12 @@ class Patterns(Encoder):
         by_id[id(value)] = NO_PATTERN  # which ends a cycle
         content: list[Any] = [cls]
         for part in parts:
-            if type(part) in _OWN_KEYS:
+            kind = type(part)
+            if kind is str or kind in _OWN_KEYS:
                 content.append(part)
-            elif type(part) is float or type(part) is bool:
+            elif kind is float or kind is bool:
                 content.append((repr(part),))
-            elif (pattern := self.of(part, depth + 1)) is NO_PATTERN:
+            elif (pattern := by_id.get(id(part)) or self.of(part, depth + 1)) is NO_PATTERN:
                 return NO_PATTERN
             else:
                 content.append(pattern)
