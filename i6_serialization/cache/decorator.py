@@ -103,7 +103,7 @@ class DecoratorCheckpoint:
         return cast("Checkpointed[P, R]", CachedFunction(cached) if keeps_its_name(func) else cached)
 
     def _call(self, func: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any], *, force: bool) -> Any:
-        _load("keys")  # before the clock starts: importing is no overhead of this call
+        _load("keys", "entry")  # before the clock starts: importing is no overhead of this call
         started = time.perf_counter()
         context = FuncCallContext(func, args, kwargs)
         try:

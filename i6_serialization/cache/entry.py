@@ -17,8 +17,8 @@ from typing import Any, BinaryIO, cast
 from i6_serialization.cache.description import CallKey, Description
 from i6_serialization.cache.errors import DamagedEntryError
 from i6_serialization.cache.unpickling import ResultUnpickler
+from i6_serialization.errors import ArgumentError
 
-SUFFIX = ".entry"
 MAGIC = b"i6-serialization cache entry "
 _FIRST_LINE = MAGIC + b"1\n"
 _CHECKSUM_SIZE = 32
@@ -45,6 +45,12 @@ class _SummingWriter:
 
 def _checksum(key: str, start: bytes = b"") -> hashlib._Hash:
     return hashlib.sha256(key.encode("utf-8", "surrogatepass") + start)
+
+
+def check_protocol(protocol: int) -> None:
+    """Raise ``ArgumentError`` unless this Python can write the pickle protocol."""
+    if protocol not in range(-1, pickle.HIGHEST_PROTOCOL + 1):
+        raise ArgumentError(f"the pickle protocol is {protocol!r}; choose 0 to {pickle.HIGHEST_PROTOCOL}.")
 
 
 def write_entry(file: BinaryIO, description: Description, result: Any, protocol: int) -> None:

@@ -11,9 +11,9 @@ import attrs
 
 from i6_serialization.cache.authorship import full_names
 from i6_serialization.cache.description import Description
-from i6_serialization.cache.entry import MAGIC, SUFFIX, read_description
+from i6_serialization.cache.entry import MAGIC, read_description
 from i6_serialization.cache.errors import DamagedEntryError
-from i6_serialization.cache.store import file_stem, has_our_name
+from i6_serialization.cache.store import SUFFIX, file_stem, has_our_name
 
 _ABANDONED_AFTER = 24 * 3600  # seconds without a write
 

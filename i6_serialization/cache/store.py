@@ -4,21 +4,20 @@ from __future__ import annotations
 
 import abc
 import contextlib
-import hashlib
+import functools
 import os
-import pickle
 import re
 import time
 from collections.abc import Iterable, Iterator
 from typing import Any
 
 from i6_serialization.cache.description import CallKey, Description
-from i6_serialization.cache.entry import SUFFIX, read_description, read_result, write_entry
 from i6_serialization.cache.errors import CheckpointNotExist, DamagedEntryError
 from i6_serialization.cache.settings import absolute, default_directory, defaults
-from i6_serialization.errors import ArgumentError
 from i6_serialization.files import replacing, write_text
+from i6_serialization.hashing.digest import sha256
 
+SUFFIX = ".entry"
 _PLAIN_KEY = re.compile(r"[A-Za-z0-9_-][A-Za-z0-9_.-]{0,199}")
 _TEMPORARY_FILE = re.compile(r"\..+\.[0-9a-f]{16}\.tmp")  # as files.temporary_name makes them
 _LAST_USE_RESOLUTION = 3600  # seconds; most hits should write nothing
@@ -73,8 +72,8 @@ class PickleFileCache(CacheBase):
     """
 
     def __init__(self, directory: str | os.PathLike[str] | None = None, pickle_protocol: int | None = None) -> None:
-        if pickle_protocol is not None and pickle_protocol not in range(-1, pickle.HIGHEST_PROTOCOL + 1):
-            raise ArgumentError(f"the pickle protocol is {pickle_protocol!r}; choose 0 to {pickle.HIGHEST_PROTOCOL}.")
+        if pickle_protocol is not None:
+            _entry_format().check_protocol(pickle_protocol)
         self._directory = None if directory is None else absolute(directory)
         self._protocol = pickle_protocol
 
@@ -109,16 +108,23 @@ class PickleFileCache(CacheBase):
         header: Description = {**known, "result": remember_result(result), "key": key, "created": time.time()}
         make_folder(self.directory)
         with replacing(self.path(key)) as file:
-            write_entry(file, header, result, protocol)
+            _entry_format().write_entry(file, header, result, protocol)
 
     def descriptions(self, prefix: str) -> Iterator[Description]:
         directory = self.directory
         for name in os.listdir(directory) if os.path.isdir(directory) else ():
             if name.startswith(prefix) and name.endswith(SUFFIX):
                 with contextlib.suppress(OSError, DamagedEntryError), open(os.path.join(directory, name), "rb") as file:
-                    description = read_description(file)
+                    description = _entry_format().read_description(file)
                     if name == file_stem(description["key"]) + SUFFIX:  # and is no copy that the user has made
                         yield description
+
+
+@functools.cache  # an import statement would slow each hit down
+def _entry_format() -> Any:
+    from i6_serialization.cache import entry  # slow to import, and a function that is never called needs none
+
+    return entry
 
 
 def read_entry(path: str, key: str) -> tuple[Any, float]:
@@ -129,7 +135,7 @@ def read_entry(path: str, key: str) -> tuple[Any, float]:
         raise CheckpointNotExist(f"{os.path.dirname(path)} has no entry {key!r}.") from None
     try:
         status = os.fstat(descriptor)
-        return read_result(path, descriptor, status.st_size, key), status.st_mtime
+        return _entry_format().read_result(path, descriptor, status.st_size, key), status.st_mtime
     finally:
         os.close(descriptor)
 
@@ -159,7 +165,7 @@ def file_stem(key: str) -> str:
     """
     if _PLAIN_KEY.fullmatch(key):
         return key
-    digest = hashlib.sha256(key.encode(errors="surrogatepass")).hexdigest()
+    digest = sha256(key.encode(errors="surrogatepass")).hex()
     return f"{re.sub(r'[^A-Za-z0-9_-]', '_', key[:100])}+{digest}"
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import dataclasses
+import copy
 import keyword
 import unicodedata
 from collections.abc import Callable, Iterable, Mapping
@@ -115,17 +115,25 @@ class Factory(Form):
         self.modules = modules
 
 
-@dataclasses.dataclass(eq=False, repr=False)
 class Context:
     """What rules know of the text that they write for. Sets hold ids of values."""
 
-    is_flat: bool  # the text is upstream's, with one line to a statement
-    targets: frozenset[str]  # names that the file assigns, and which so hide built-ins
-    is_bound: Callable[[str], bool]  # does the file's other code define this name?
-    cyclic: set[int]
-    with_weights: dict[int, Any] = dataclasses.field(default_factory=dict)  # modules, by their id
-    parameters: dict[int, Form | None] = dataclasses.field(default_factory=dict)  # torch's, with the layer that has it
-    carried_modules: set[str] = dataclasses.field(default_factory=set)  # their definitions go by source
+    def __init__(
+        self, is_flat: bool, targets: frozenset[str], is_bound: Callable[[str], bool], cyclic: set[int]
+    ) -> None:
+        self.is_flat = is_flat  # the text is upstream's, with one line to a statement
+        self.targets = targets  # names that the file assigns, and which so hide built-ins
+        self.is_bound = is_bound  # does the file's other code define this name?
+        self.cyclic = cyclic
+        self.with_weights: dict[int, Any] = {}  # modules, by their id
+        self.parameters: dict[int, Form | None] = {}  # torch's, with the layer that has it
+        self.carried_modules: set[str] = set()  # their definitions go by source
+
+    def without_parameters(self) -> Context:
+        """Return a context that has met no parameters yet, and shares all else with this one."""
+        other = copy.copy(self)
+        other.parameters = {}
+        return other
 
 
 Rule = Callable[[Any, Context], Any]

@@ -5,10 +5,10 @@ from __future__ import annotations
 import contextvars
 import functools
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from hashlib import sha256
 from typing import Any
 
 from i6_serialization.errors import ArgumentError, LimitError, UnstableHashError
+from i6_serialization.hashing.digest import sha256
 from i6_serialization.hashing.error_path import CycleError, extend_trail, located
 from i6_serialization.hashing.installed import installed_hasher, own_format
 from i6_serialization.hashing.parts import FOLD_ABOVE, Kind, Parts, folded, parts_of, state_parts, tag_of
@@ -91,7 +91,7 @@ def shorten(encoding: bytes, length: int = 12, chars: str = DIGITS) -> str:
     base = len(chars)
     if length < 0 or not base:
         raise ArgumentError(f"a short hash needs a length of 0 or more and some digits, not {length} and {chars!r}.")
-    number = int.from_bytes(sha256(encoding).digest(), "big")
+    number = int.from_bytes(sha256(encoding), "big")
     if length == 12 and chars is DIGITS:  # two digits at a time, and in small numbers
         high, low = divmod(number % 62**12, 62**6)
         pairs = _digit_pairs()
@@ -202,7 +202,7 @@ class Encoder:
             cls = type(element)
             if cls is str:
                 part = f"(str, {element!r})".encode()
-                parts.append(part if len(part) <= FOLD_ABOVE else sha256(part).digest())
+                parts.append(part if len(part) <= FOLD_ABOVE else sha256(part))
             elif cls is int and _LEAST_INT < element < _SMALL_INT:
                 parts.append(b"(int, %d)" % element)
             elif cls is float:
@@ -212,7 +212,7 @@ class Encoder:
             elif (part := self._memo.get(id(element)) or self._value(element, depth)) is not _ABSENT:
                 parts.append(part)
         whole = b", ".join(parts) + b")"
-        return whole if len(whole) <= FOLD_ABOVE else sha256(whole).digest()
+        return whole if len(whole) <= FOLD_ABOVE else sha256(whole)
 
     def _dict(self, mapping: dict[Any, Any], depth: int) -> bytes:
         items = []
@@ -253,13 +253,13 @@ class Encoder:
             elif (part := self._memo.get(id(value)) or self._value(value, depth)) is _ABSENT:
                 continue
             item = opening + part + b")"
-            items.append(item := item if len(item) <= FOLD_ABOVE else sha256(item).digest())
+            items.append(item := item if len(item) <= FOLD_ABOVE else sha256(item))
             if known:
                 known[id(value)] = item
                 self._alive.append(value)
         items.sort()
         whole = b"(dict, %b)" % b", ".join(items) if items else b"(dict)"
-        return whole if len(whole) <= FOLD_ABOVE else sha256(whole).digest()
+        return whole if len(whole) <= FOLD_ABOVE else sha256(whole)
 
     def _present(self, obj: Any, depth: int) -> bytes:
         if type(obj) is str and len(obj) < _NEVER_FOLDED:

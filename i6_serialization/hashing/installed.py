@@ -12,9 +12,10 @@ import functools
 import os
 import sys
 from collections.abc import Callable, Iterator
-from hashlib import sha256
 from types import ModuleType
 from typing import Any, NamedTuple
+
+from i6_serialization.hashing.digest import sha256
 
 # The SHA-256 of the `sisyphus/hash.py` that the format describes. Any other file is asked, which only costs time.
 _DESCRIBED = "7fb62dfa4a726336aee70d63d3f4fb1f6b62c7151cdb29c7ffb3a1af2db287aa"
@@ -62,7 +63,7 @@ def _unless_described(module: ModuleType, *functions: Callable[[Any], Any]) -> I
 
 
 def _is_described(spec: Any) -> bool:
-    return spec is not None and sha256(spec.loader.get_data(spec.origin)).hexdigest() == _DESCRIBED
+    return spec is not None and sha256(spec.loader.get_data(spec.origin)).hex() == _DESCRIBED
 
 
 @functools.cache

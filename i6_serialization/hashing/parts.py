@@ -6,10 +6,10 @@ import contextlib
 import enum
 import types
 from collections.abc import Callable, Iterable
-from hashlib import sha256
 from typing import Any, NamedTuple
 
 from i6_serialization.errors import LimitError, UnstableHashError
+from i6_serialization.hashing.digest import sha256
 from i6_serialization.hashing.installed import InstalledHasher, installed_hasher
 from i6_serialization.hashing.left_out import is_steered, steer
 from i6_serialization.hashing.protocol import Encoded, NotHashed, Tagged, hashed_value_getter
@@ -75,7 +75,7 @@ def record(tag: bytes, encodings: Iterable[bytes]) -> bytes:
 
 def folded(whole: bytes) -> bytes:
     """Return a record as it is, or its digest if it is too long."""
-    return whole if len(whole) <= FOLD_ABOVE else sha256(whole).digest()
+    return whole if len(whole) <= FOLD_ABOVE else sha256(whole)
 
 
 def tag_of(cls: type) -> bytes:

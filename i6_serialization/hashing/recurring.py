@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import marshal
-from hashlib import sha256
 from typing import Any
 
+from i6_serialization.hashing.digest import sha256
 from i6_serialization.hashing.encode import Encoder, tell_observer
 from i6_serialization.values.plain import LITERALS
 
@@ -45,7 +45,7 @@ class Images:
         except ValueError:  # it holds an object
             return b""
         self._bytes_left -= len(data)
-        return data if len(data) < _LONGEST_IMAGE else sha256(data).digest()
+        return data if len(data) < _LONGEST_IMAGE else sha256(data)
 
 
 class _RecurringEncoder(Encoder):

@@ -25,7 +25,7 @@ class _HashedAsText(HashAs):
         """Upstream's text builds a module anew for each field that holds it, so this must too."""
         if not is_module(self.value):
             return unshared(self.value)
-        return Lazy(lambda context: rule_for(type(self.value))(self.value, dataclasses.replace(context, parameters={})))
+        return Lazy(lambda context: rule_for(type(self.value))(self.value, context.without_parameters()))
 
 
 class _Omitted(HashAs):

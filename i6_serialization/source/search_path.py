@@ -10,7 +10,6 @@ import contextlib
 import contextvars
 import functools
 import importlib.machinery
-import json
 import os
 import sys
 from collections.abc import Iterator
@@ -33,6 +32,8 @@ def note_search_path() -> str:
 
 @functools.lru_cache(maxsize=1)
 def _note(path: tuple[str, ...], start: str, recipe_paths: tuple[str, ...], module_count: int) -> str:
+    import json  # slow to import, and only a config needs it
+
     folders = [os.path.normpath(os.path.join(start, entry)) for entry in path]
     # Sisyphus looks after sys.path. An entry is one package or, with a final slash, a folder of packages.
     recipes = [os.path.split(os.path.join(start, entry)) for entry in recipe_paths]
@@ -58,7 +59,11 @@ def using_search_path(note: str) -> Iterator[None]:
         _active_note.reset(token)
 
 
-_parsed = functools.lru_cache(maxsize=8)(json.loads)
+@functools.lru_cache(maxsize=8)
+def _parsed(note: str) -> Any:
+    import json
+
+    return json.loads(note)
 
 
 def _noted() -> Any:

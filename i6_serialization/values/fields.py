@@ -2,11 +2,8 @@
 
 from __future__ import annotations
 
-import dataclasses
 from collections.abc import Callable
 from typing import Any, NamedTuple
-
-_NO_DEFAULT = dataclasses.MISSING
 
 
 class Field(NamedTuple):
@@ -24,11 +21,8 @@ def has_declared_fields(cls: Any) -> bool:
 
 def declared_fields(cls: Any) -> list[Field] | None:
     """Return the fields of a dataclass or attrs class, and ``None`` for any other."""
-    if dataclasses.is_dataclass(cls):
-        return [
-            Field(field.name, field.name if field.init else None, _default_maker(field.default, field.default_factory))
-            for field in dataclasses.fields(cls)
-        ]
+    if hasattr(cls, "__dataclass_fields__"):
+        return _dataclass_fields(cls)
     if hasattr(cls, "__attrs_attrs__"):
         return [
             Field(field.name, field.alias if field.init else None, _attrs_default(field))
@@ -37,19 +31,24 @@ def declared_fields(cls: Any) -> list[Field] | None:
     return None
 
 
+def _dataclass_fields(cls: Any) -> list[Field]:
+    import dataclasses  # slow to import, and loaded already where there is a dataclass
+
+    def default(field: Any) -> Callable[[Any], Any] | None:
+        if field.default_factory is not dataclasses.MISSING:
+            return lambda _: field.default_factory()
+        return None if field.default is dataclasses.MISSING else lambda _: field.default
+
+    return [Field(field.name, field.name if field.init else None, default(field)) for field in dataclasses.fields(cls)]
+
+
 def _attrs_default(field: Any) -> Any:
     default = field.default
     if repr(default) == "NOTHING":
         return None
     if not hasattr(default, "takes_self"):  # no attrs.Factory
-        return _default_maker(default, _NO_DEFAULT)
-    return default.factory if default.takes_self else _default_maker(_NO_DEFAULT, default.factory)
-
-
-def _default_maker(default: Any, factory: Any) -> Callable[[Any], Any] | None:
-    if factory is not _NO_DEFAULT:
-        return lambda _: factory()
-    return None if default is _NO_DEFAULT else lambda _: default
+        return lambda _: default
+    return default.factory if default.takes_self else lambda _: default.factory()
 
 
 def steered_fields(cls: type, decorator: str) -> set[str]:

@@ -182,6 +182,16 @@ def test_deep_objects_with_their_own_hash_are_refused():
         short_hash(value)
 
 
+def test_the_main_names_leave_slow_modules_until_they_are_used():
+    code = """
+        import sys
+        before = set(sys.modules)
+        from i6_serialization import Assign, Collection, Import, Path, ReturnnConfig, checkpoint, short_hash, to_python
+        print({"dataclasses", "hashlib", "json", "logging", "pickle"} & (set(sys.modules) - before))
+    """
+    assert run_code(code) == "set()\n"
+
+
 def test_the_hash_imports_neither_sisyphus_nor_attrs():
     code = "import sys, i6_serialization as s; s.short_hash([1]); print({'sisyphus', 'attrs'} & set(sys.modules))"
     assert run_code(code) == "set()\n"

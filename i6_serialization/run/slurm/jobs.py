@@ -17,9 +17,8 @@ import time
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from i6_serialization.cache.entry import SUFFIX
 from i6_serialization.cache.identifier import key_prefix
-from i6_serialization.cache.store import PickleFileCache, make_folder
+from i6_serialization.cache.store import SUFFIX, PickleFileCache, make_folder
 from i6_serialization.files import replacing, write_text
 from i6_serialization.run.resources import THREAD_VARIABLES, Resources
 from i6_serialization.run.task import Outcome, Task, run_task
