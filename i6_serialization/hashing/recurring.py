@@ -9,6 +9,7 @@ from i6_serialization.hashing.digest import sha256
 from i6_serialization.hashing.encode import Encoder, tell_observer
 from i6_serialization.values.plain import LITERALS
 
+_PLAIN = LITERALS | {dict, list, tuple}
 _MOST_IMAGES = 100
 _LONGEST_IMAGE = 256  # bytes; a digest stands for a longer one
 _MOST_IMAGE_BYTES = 1 << 20
@@ -39,6 +40,8 @@ class Images:
         """Return the image, or nothing."""
         if self._images_left <= 0 or self._bytes_left <= 0:
             return b""
+        if type(value) is dict and not _PLAIN.issuperset(map(type, value.values())):
+            return b""  # marshal would find that out only after it has written all the rest
         self._images_left -= 1
         try:
             data = marshal.dumps(value)

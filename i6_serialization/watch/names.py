@@ -13,7 +13,7 @@ from typing import NamedTuple
 from i6_serialization.source.homes import has_module
 from i6_serialization.source.scopes import attribute_chain
 from i6_serialization.source.search_path import roots_of
-from i6_serialization.watch.source_file import SourceFile, Statement
+from i6_serialization.watch.source_file import SourceFile, Statement, read_source_file
 from i6_serialization.watch.syntax import Reference
 
 TOOLS = frozenset({"i6_core", "i6_serialization", "returnn", "sisyphus"})
@@ -93,7 +93,7 @@ class Names:
     def _read(self, module: Module, path: str) -> Module:
         if path not in self._files:
             try:
-                self._files[path] = SourceFile(path)
+                self._files[path] = read_source_file(path)
             except SyntaxError as error:
                 self._files[path] = error.msg + f", in line {error.lineno}" * bool(error.lineno)
             except OSError as error:

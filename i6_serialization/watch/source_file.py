@@ -35,14 +35,24 @@ class Changes(NamedTuple):
     callees: list[Reference]  # all that it calls, also for a result
 
 
-class SourceFile:
-    """Reads and parses a file once. Raises `OSError` or `SyntaxError` if that fails."""
+def read_source_file(path: str) -> SourceFile:
+    """Return the file as it is now. Raises `OSError` or `SyntaxError` if it cannot be read."""
+    with open(path, "rb") as file:
+        content = file.read(MAX_BYTES + 1)
+    if len(content) > MAX_BYTES:
+        raise OSError(f"it is larger than {MAX_BYTES >> 20} MB")
+    return _source_file(path, content)
 
-    def __init__(self, path: str) -> None:
-        with open(path, "rb") as file:
-            self._content = file.read(MAX_BYTES + 1)
-        if len(self._content) > MAX_BYTES:
-            raise OSError(f"it is larger than {MAX_BYTES >> 20} MB")
+
+@functools.lru_cache(maxsize=128)  # each config of a sweep reads the same files for its record
+def _source_file(path: str, content: bytes) -> SourceFile:
+    return SourceFile(path, content)
+
+
+class SourceFile:
+    """A parsed file, whose parts are summarized when they are first asked for."""
+
+    def __init__(self, path: str, content: bytes) -> None:
         self.path = path
         self.bindings: dict[str, list[Statement]] = {}
         self.stars: list[Statement] = []
@@ -51,9 +61,9 @@ class SourceFile:
         self.imports: dict[str, list[Reference]] = {"": []}  # at the top level, and inside each summarized global
         self._summaries: dict[str, dict[str, Summary]] = {}
         self._changes: dict[str, Changes] = {}
-        for position, (conditions, node) in enumerate(_flattened(parsed(self._content).body)):
+        for position, (conditions, node) in enumerate(_flattened(parsed(content).body)):
             self._index(Statement(position, conditions, node))
-        if b"global " in self._content:  # which spares most files the walk
+        if b"global " in content:  # which spares most files the walk
             self._index_late_globals()
 
     def _index_late_globals(self) -> None:

@@ -198,6 +198,17 @@ def test_a_config_leaves_the_record_of_its_code_in_the_stored_format(tmp_path, m
     assert os.listdir("out") == ["returnn.config"]
 
 
+def test_the_record_sees_an_edit_that_keeps_the_size_and_time_of_a_file(tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(tmp_path)
+    file, keys = tmp_path / "edited_nets.py", []
+    for factor in (2, 3, 2):
+        file.write_text(f"def scaled(x):\n    return {factor} * x\n")
+        os.utime(file, (1e9, 1e9))
+        ReturnnConfig({}, python_epilog=Import("edited_nets.scaled")).write(tmp_path / "returnn.config")
+        keys.append(parsed_record((tmp_path / ".returnn.config.code.json").read_text()).key)
+    assert keys[0] == keys[2] != keys[1]
+
+
 @pytest.mark.parametrize("change", [{"format": 2}, {"key": "absent"}, {"definitions": [1]}, {"imports": None}])
 def test_another_record_is_refused(change):
     with pytest.raises(SerializationError, match=r"damaged|later i6_serialization"):
