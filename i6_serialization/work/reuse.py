@@ -19,7 +19,7 @@ from i6_serialization.work.live import LiveJob
 from i6_serialization.work.quiet import ACCEPTED, QuietList, name_in
 from i6_serialization.work.same_id import argument_differences, has_kept_id
 from i6_serialization.work.work_folder import WorkFolder
-from i6_serialization.work.written import config_differences, pasted_differences
+from i6_serialization.work.written import config_differences, pasted_differences, post_config_names
 
 SINCE_IT_RAN = " since it ran"
 
@@ -71,11 +71,15 @@ class ReuseFinder:
             return _settled(Reuse(job, of_files + self.code_differences(job)))
         found = argument_differences(job, self._quiet)
         edits = self._edits(job, _moved_names(found))
-        if texts and not has_kept_id(job):
+        if not texts:
+            of_files = _of_pasted_code(job)
+        elif has_kept_id(job):  # the change that was kept may show anywhere else in the file
+            of_files, options = self._of_configs(job, texts, only=post_config_names(job))
+            of_files += _of_pasted_code(job)
+            found = [pair for pair in found if not _is_in_post_config(pair[0], options)]
+        else:
             of_files, options = self._of_configs(job, texts)
             found = [pair for pair in found if not _is_in_config(job, pair[0], options)]
-        else:
-            of_files = _of_pasted_code(job)
         is_compared = job.folder.config_files() and not any(edit.quiet == NOT_RECORDED for edit in edits)
         of_arguments = []
         for each, reason in found:
@@ -113,11 +117,13 @@ class ReuseFinder:
             return list(dict.fromkeys(edits))
         return [gap("the code behind its imports")]
 
-    def _of_configs(self, job: LiveJob, texts: dict[str, str]) -> tuple[list[Difference], set[str]]:
+    def _of_configs(
+        self, job: LiveJob, texts: dict[str, str], only: set[str] | None = None
+    ) -> tuple[list[Difference], set[str]]:
         differences: list[Difference] = []
         options: set[str] = set()
         for name, text in texts.items():
-            of_file, names = config_differences(job, name, text, self._work.setup, self._quiet)
+            of_file, names = config_differences(job, name, text, self._work.setup, self._quiet, only)
             differences += of_file
             options |= names
         return differences, options
@@ -154,6 +160,13 @@ def _is_in_config(job: LiveJob, found: Found, options: set[str]) -> bool:
     """Tell whether the written file has the better word on this difference."""
     name = name_in(found.steps[0])
     return name in options or name == "job" or hasattr(type(job.job._sis_kwargs.get(name)), "check_consistency")
+
+
+def _is_in_post_config(found: Found, options: set[str]) -> bool:
+    """Tell whether the difference is in one of these unhashed options, or in the job's argument of its name."""
+    steps = found.steps
+    start = steps.index(".post_config") + 1 if ".post_config" in steps[:-1] else 0
+    return name_in(steps[start]) in options
 
 
 def _dotted_names(found: Found) -> tuple[str, str] | None:

@@ -34,7 +34,7 @@ _OTHER_WRITER = "the file was written by other serializers"
 
 
 def config_differences(
-    job: LiveJob, name: str, new_text: str, setup: str, quiet: QuietList
+    job: LiveJob, name: str, new_text: str, setup: str, quiet: QuietList, only: set[str] | None = None
 ) -> tuple[list[Difference], set[str]]:
     """Compare a written config with the recipe's text, option by option. Return the differences, and all options.
 
@@ -44,12 +44,15 @@ def config_differences(
         new_text: What the job would write today.
         setup: The folder of the setup.
         quiet: The options that do not matter.
+        only: If given, the options to compare.
     """
     old_text = job.folder.read_text(name)
     before, after = statements_of(old_text), statements_of(new_text)
     if before is None or after is None:
         raise FolderError(f"{os.path.join(job.folder.path, name)} cannot be compared, as it is no valid Python")
     old, new = options_of(before), options_of(after)
+    if only is not None:
+        old, new = ({name: value for name, value in each.items() if name in only} for each in (old, new))
     old_setups = set(_SETUP_IN_TEXT.findall(old_text)) - set(_SETUP_IN_TEXT.findall(new_text)) - {setup}
     differ = Differ(Use.WRITTEN, (setup, *old_setups))
     is_same_writer = _writer_of(old_text) == _writer_of(new_text)
@@ -109,6 +112,11 @@ def pasted_differences(job: LiveJob, names: list[str]) -> Iterator[Difference]:
             summary_now = summary_of_text(source)
             digest = digest_of(title.rpartition("/")[2], summary_now.digest if summary_now else source)
             yield Difference(kind="code", path=title, text=f"{title} has changed since it ran", digest=digest)
+
+
+def post_config_names(job: LiveJob) -> set[str]:
+    """Return the unhashed options of the configs that the job holds."""
+    return {name for config in _configs_of(job.job) for name in config.post_config}
 
 
 def _configs_of(job: Any) -> list[Any]:

@@ -482,3 +482,23 @@ def test_with_an_older_sisyphus(tmp_path, pinned):
     setup.edit(*EPSILON)
     setup.run_logged(setup.manager(), "--keep")
     assert setup.ids() == setup.finished() == ran
+
+
+def test_keeping_a_job_does_not_hide_that_it_resumed_with_an_older_config(tmp_path):
+    setup = Guarded(tmp_path).create("ours").add_guard()
+    setup.edit(*ONE_EXPERIMENT)
+    (tmp_path / "crash").touch()
+    setup.run_manager(succeeds=False)
+    setup.edit("num_epochs=1", "num_epochs=2")
+    for mark in (tmp_path / "crash", *tmp_path.glob("work/**/error.*"), *tmp_path.glob("work/**/log.run.*")):
+        mark.unlink()
+    setup.run_manager()
+
+    setup.edit(*EPSILON)
+    setup.edit('{"width": width}', '{"width": width, "depth": 1}')
+    setup.accept("--keep")
+    assert setup.status(expected=1).splitlines()[1:-1] == ["  num_epochs: ran with 1, the recipe says 2"]
+    setup.edit("num_epochs=2", "num_epochs=3")
+    assert setup.status(expected=1).splitlines()[1:-1] == ["  num_epochs: ran with 1, the recipe says 3"]
+    setup.edit("num_epochs=3", "num_epochs=1")
+    setup.status(expected=0)
