@@ -76,6 +76,8 @@ class Copier:
                 if type(entry) not in ATOMS:
                     return self._tuple(value)
             return value
+        if cls in ATOMS:
+            return value
         method = _method_of(value.__class__)
         if method is self._own_method:
             return self._argument(value)
@@ -86,7 +88,7 @@ class Copier:
         return copy.deepcopy(value, memo)
 
     def _tuple(self, value: tuple[Any, ...]) -> Any:
-        entries = [entry if type(entry) in ATOMS else self._value(entry) for entry in value]
+        entries = list(map(self._value, value))
         is_same = all(map(operator.is_, entries, value))
         return self._memo.setdefault(id(value), value if is_same else tuple(entries))  # a cycle may have come first
 

@@ -48,7 +48,7 @@ class Images:
         except ValueError:  # it holds an object
             return b""
         self._bytes_left -= len(data)
-        return data if len(data) < _LONGEST_IMAGE else sha256(data)
+        return data if len(data) <= _LONGEST_IMAGE else sha256(data)
 
 
 class _RecurringEncoder(Encoder):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import itertools
 import os
 import shlex
 from collections.abc import Iterator
@@ -74,8 +75,8 @@ class ReuseFinder:
         if not texts:
             of_files = _of_pasted_code(job)
         elif has_kept_id(job):  # the change that was kept may show anywhere else in the file
-            of_files, options = self._of_configs(job, texts, only=post_config_names(job))
-            of_files += _of_pasted_code(job)
+            options = post_config_names(job)
+            of_files = self._of_configs(job, texts, only=options)[0] + _of_pasted_code(job)
             found = [pair for pair in found if not _is_in_post_config(pair[0], options)]
         else:
             of_files, options = self._of_configs(job, texts)
@@ -164,9 +165,10 @@ def _is_in_config(job: LiveJob, found: Found, options: set[str]) -> bool:
 
 def _is_in_post_config(found: Found, options: set[str]) -> bool:
     """Tell whether the difference is in one of these unhashed options, or in the job's argument of its name."""
-    steps = found.steps
-    start = steps.index(".post_config") + 1 if ".post_config" in steps[:-1] else 0
-    return name_in(steps[start]) in options
+    for step, next_step in itertools.pairwise(found.steps):
+        if step == ".post_config":
+            return name_in(next_step) in options
+    return name_in(found.steps[0]) in options
 
 
 def _dotted_names(found: Found) -> tuple[str, str] | None:

@@ -52,7 +52,7 @@ def config_differences(
         raise FolderError(f"{os.path.join(job.folder.path, name)} cannot be compared, as it is no valid Python")
     old, new = options_of(before), options_of(after)
     if only is not None:
-        old, new = ({name: value for name, value in each.items() if name in only} for each in (old, new))
+        old, new = ({key: value for key, value in each.items() if key in only} for each in (old, new))
     old_setups = set(_SETUP_IN_TEXT.findall(old_text)) - set(_SETUP_IN_TEXT.findall(new_text)) - {setup}
     differ = Differ(Use.WRITTEN, (setup, *old_setups))
     is_same_writer = _writer_of(old_text) == _writer_of(new_text)

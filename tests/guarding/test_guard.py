@@ -502,3 +502,5 @@ def test_keeping_a_job_does_not_hide_that_it_resumed_with_an_older_config(tmp_pa
     assert setup.status(expected=1).splitlines()[1:-1] == ["  num_epochs: ran with 1, the recipe says 3"]
     setup.edit("num_epochs=3", "num_epochs=1")
     setup.status(expected=0)
+    setup.edit('"log_verbosity": 3', '"log_verbosity": 3, "torch_amp": "x"')
+    assert setup.status(expected=1).splitlines()[1:-1] == ["  torch_amp: ran with nothing, the recipe says 'x'"]

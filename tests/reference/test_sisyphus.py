@@ -102,7 +102,7 @@ PRELUDE = """
         from i6_experiments.common.setups.returnn_pytorch import serialization as pytorch
         from sisyphus import tk
         from tests.emit import models
-        from tests.support import SISYPHUS_SETTINGS, execute
+        from tests.support import execute
         theirs = types.SimpleNamespace(**{**vars(core), **vars(core_config)})
         theirs.PyTorchModel, theirs.TorchCollection = pytorch.PyTorchModel, pytorch.Collection
 

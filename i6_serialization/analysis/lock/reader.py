@@ -118,22 +118,24 @@ def _sections(lines: list[str], first: int, snapshot: Snapshot) -> list[_Section
         raise _Fault(last, "the file stops here, without its last line `end`")
     sections: list[_Section] = []
     parsed: dict[str, _Line] = {}
-    parts: dict[int, _Line] = {}
+    section_lines: dict[int, _Line] = {}  # those of the last section
     least = most = 1  # the depth that the next line may have
     for number, line in enumerate(lines[first : last - 1], first + 1):
         if not line:
             continue
         if (part := parsed.get(line) or _part_line(line)) and sections:
-            _, depth, _, _, value = parts[number] = parsed[line] = part
+            _, depth, _, _, value = part
             if not value or not least <= depth <= most:
                 raise _Fault(number, f"{clipped(line, 60)!r} is incomplete or wrongly indented")
+            parsed[line] = part
+            section_lines[number] = part
             least, most = 2, depth + 1
         elif (name := _NAME.fullmatch(line)) and sections:
             sections[-1].names.append(name[1])
         elif (title := _TITLE.fullmatch(line)) and (not title[1] or _is_string(title[2])):
             own_name = _string(title[2]) if title[1] else ""
-            parts, least, most = {}, 1, 1
-            sections.append(_Section(number, title[1] or "shared", own_name, title[3], [], parts, []))
+            section_lines, least, most = {}, 1, 1
+            sections.append(_Section(number, title[1] or "shared", own_name, title[3], [], section_lines, []))
         elif (fingerprint := _FINGERPRINT.fullmatch(line)) and sections:
             snapshot.fingerprints[sections[-1].name] = fingerprint[1]
         elif (code := _CODE.fullmatch(line)) and sections:
@@ -168,7 +170,7 @@ def _is_string(text: str) -> bool:
 
 def _add_entries(snapshot: Snapshot, sections: list[_Section]) -> None:
     shared = {section.key: section for section in sections if section.kind == "shared"}
-    needs = {key: [line[-1][1:] for line in each.lines.values() if line[-1][0] == "@"] for key, each in shared.items()}
+    needs = {key: _references_in(section) for key, section in shared.items()}
     try:
         order = list(graphlib.TopologicalSorter(needs).static_order())
     except graphlib.CycleError as cycle:
@@ -188,6 +190,10 @@ def _add_entries(snapshot: Snapshot, sections: list[_Section]) -> None:
                 snapshot.graph[section.name] = section.names
             if section.code:
                 snapshot.code[Entry(section.kind != "config", section.name)] = section.code[0]
+
+
+def _references_in(section: _Section) -> list[str]:
+    return [value[1:] for _, _, _, _, value in section.lines.values() if value[0] == "@"]
 
 
 def _root(section: _Section, nodes: dict[str, Node], edges: dict[object, Edge]) -> Node:

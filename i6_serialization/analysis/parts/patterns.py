@@ -91,7 +91,7 @@ class Patterns(Encoder):
             return NO_PATTERN
         by_id[id(value)] = NO_PATTERN  # which ends a cycle
         content: list[Any] = [cls]
-        for part in parts:
+        for part in parts:  # the hottest loop of `verify`, so it tries strings and known values first
             kind = type(part)
             if kind is str or kind in _OWN_KEYS:
                 content.append(part)
