@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import os
+from collections.abc import Iterable
 from typing import Any
 
 from i6_serialization.cli.bytecode import is_in_work_folder
@@ -47,11 +48,13 @@ def run(options: argparse.Namespace) -> int:
 def _write_configs(target: Target, options: argparse.Namespace, start: str) -> None:
     from i6_serialization.returnn.texts import write_config  # after the target, whose folder may bring i6_core
 
-    for name, config, digest, is_first in hashed_configs(selected_configs(target, options)):
-        if isinstance(target.value, Generator) and not is_first:
+    is_sweep = isinstance(target.value, Generator)
+    named = _staying_in(options.output, selected_configs(target, options))
+    if not is_sweep:  # whose points are made one by one, and may be too many to hold
+        named = list(named)  # so that a bad name is refused before any file is written
+    for name, config, digest, is_first in hashed_configs(named):
+        if is_sweep and not is_first:
             continue
-        if os.path.isabs(name) or os.pardir in name.split(os.sep):
-            raise TargetError(f"the name {name!r} would lead out of {options.output}; change it.")
         file_name = _file_name(config)
         file = os.path.join(options.output, f"{name}.{digest}", file_name)
         with about(name):
@@ -62,6 +65,13 @@ def _write_configs(target: Target, options: argparse.Namespace, start: str) -> N
                 os.makedirs(os.path.dirname(os.path.join(start, file)), exist_ok=True)
                 write_text(os.path.join(start, file), text)
         print(name, digest, file)
+
+
+def _staying_in(folder: str, named: Iterable[tuple[str, Any]]) -> Iterable[tuple[str, Any]]:
+    for name, config in named:
+        if os.path.isabs(name) or os.pardir in name.split(os.sep):
+            raise TargetError(f"the name {name!r} would lead out of {folder}; change it.")
+        yield name, config
 
 
 def _file_name(config: Any) -> str:

@@ -20,8 +20,8 @@ RECIPE = """
     def needs(argument): ...
     number = 3
     empty = {}
-    outside = {"../up": config}
-    escape = {"\\x1b[2J": config}
+    outside = {**many, "../up": config}
+    escape = {**many, "\\x1b[2J": config}
     unhashable = ReturnnConfig({"f": lambda: 0})
     unwritable = ReturnnConfig({}, {"f": (n for n in [1])})
     def failing():
@@ -85,6 +85,12 @@ def test_a_mistake_gets_one_line(command, target, cause):
     result = command("write", target, "-o", "out")
     (line,) = result.stderr.removeprefix("chatter\n").splitlines()
     assert result.returncode == 2 and cause in line and "\x1b" not in line
+
+
+@pytest.mark.parametrize("name", ["outside", "escape"])
+def test_a_bad_name_is_refused_before_any_config_is_written(command, tmp_path, name):
+    assert command("write", f"exp.py:{name}", "-o", "out").returncode == 2
+    assert not (tmp_path / "out").exists()
 
 
 def test_an_output_that_is_no_folder(command):
