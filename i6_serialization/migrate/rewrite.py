@@ -19,6 +19,7 @@ Placed = ast.stmt | ast.expr | ast.alias
 _COMMA = re.compile(r"(?:\s|\\|#[^\r\n]*[\r\n])*(,[ \t]*)")
 _HEAD = re.compile(r"from\b.*?(?<![\w])import\b", re.DOTALL)
 _LINE_REST = re.compile(r"[ \t\f]*(#[^\r\n]*)?(?=[\r\n]|\Z)")
+_PLAIN_IMPORT = re.compile(rf"(?P<head>[ \t]*from {PACKAGE} import )(?P<names>[\w, ]+)(?P<end>[\r\n]*)")
 _WIDTH = 120
 
 
@@ -56,7 +57,7 @@ class Rewriter:
                     edits += [(*self._span(use.node), f"{PACKAGE}.{use.name.ours}") for use in uses]
         if qualified:
             edits += self._import_package(qualified[0])
-        return _apply(self._text, edits)
+        return _joined(_apply(self._text, edits), set(self._lines)) if edits else self._text
 
     # from M import names
 
@@ -217,6 +218,26 @@ def _alias(name: Name | None, alias: ast.alias) -> str:
         return ast.unparse(alias)
     variable = alias.asname or alias.name
     return variable if variable == name.ours else f"{name.ours} as {variable}"
+
+
+def _joined(text: str, old_lines: Container[str]) -> str:
+    """Make one line of plain imports from this package that the edits have left right below each other."""
+    lines = split_lines(text)
+    for below in range(1, len(lines)):
+        above = below - 1
+        first, second = _PLAIN_IMPORT.fullmatch(lines[above]), _PLAIN_IMPORT.fullmatch(lines[below])
+        if not first or not second or first["head"] != second["head"]:
+            continue
+        if lines[above] in old_lines and lines[below] in old_lines:
+            continue  # the user's own layout, or part of a string
+        if above and lines[above - 1].rstrip().endswith("\\"):
+            continue  # perhaps the body of an `if`
+        later = second["names"].split(", ")
+        earlier = [name for name in first["names"].split(", ") if name not in later]
+        line = first["head"] + ", ".join(earlier + later)
+        if len(line) <= _WIDTH:
+            lines[above], lines[below] = "", line + second["end"]
+    return "".join(lines)
 
 
 def _apply(text: str, edits: list[Edit]) -> str:

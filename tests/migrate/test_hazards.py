@@ -75,9 +75,8 @@ def test_a_risky_import_stays_and_the_others_move(tmp_path, code, names, reason)
 def test_harmless_uses_hold_nothing_back(tmp_path, code):
     changed, left = migrated(tmp_path, {"a.py": HEAD + code})
     assert left == {}
-    assert changed["a.py"] == (HEAD + code).replace(COMMON, "i6_serialization").replace(
-        "i6_core.returnn", "i6_serialization"
-    )
+    expected = (HEAD + code).replace(COMMON, "i6_serialization").replace("\nfrom i6_core.returnn import", ",")
+    assert changed["a.py"] == expected
 
 
 def test_a_variable_that_may_be_another_module_is_not_rewritten(tmp_path):

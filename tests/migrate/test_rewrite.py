@@ -16,6 +16,19 @@ CASES = {
         f"from {CORE} import Import as Imp,  Call  # why\n",
         "from i6_serialization import Import as Imp,  Call  # why\n",
     ),
+    "neighbours": (
+        "from i6_core.returnn import ReturnnConfig, Checkpoint\n"
+        f"from {CORE} import Import, Call\nfrom i6_serialization import Assign, Call\nx = 1\n",
+        "from i6_core.returnn import Checkpoint\n"
+        "from i6_serialization import ReturnnConfig, Import, Assign, Call\nx = 1\n",
+    ),
+    "neighbours that stay apart": (
+        f"if x:\n    from {CORE} import Import\nfrom {CORE} import Call\nfrom {CORE} import Collection  # why\n"
+        "'''\nfrom i6_serialization import A\nfrom i6_serialization import B\n'''\n",
+        "if x:\n    from i6_serialization import Import\nfrom i6_serialization import Call\n"
+        "from i6_serialization import Collection  # why\n"
+        "'''\nfrom i6_serialization import A\nfrom i6_serialization import B\n'''\n",
+    ),
     "list with comments": (
         f"from {CORE}.base import (  # head\n    # own line\n    Import,  # tail\n    Call\n)\n",
         "from i6_serialization import (  # head\n    # own line\n    Import,  # tail\n    Call\n)\n",
