@@ -7,6 +7,8 @@ import sys
 import types
 from typing import Any
 
+from i6_serialization.analysis.parts.beside_hash import is_returnn_config as is_returnn_config
+
 _HOMES = ("i6_serialization.", "i6_core.", "i6_experiments.common.setups.")
 
 
@@ -31,11 +33,6 @@ def has_standard_text(serializer: Any) -> bool:
     own = [cls for cls in type(serializer).__mro__ if not is_standard(cls)]
     overridden = (vars(cls) for cls in own if not cls.__module__.startswith(("sisyphus.", "builtins")))
     return not any("get" in names or "TEMPLATE" in names for names in (vars(serializer), *overridden))
-
-
-def is_returnn_config(value: Any) -> bool:
-    """Tell whether ``value`` is a `ReturnnConfig`."""
-    return is_a(value, "ReturnnConfig")
 
 
 def is_collection(value: Any) -> bool:
