@@ -150,6 +150,8 @@ def reduced_definition(definition: Any, pickler: Any, hooks: list[tuple[type, st
 
 def reduced_member(obj: Any) -> Any:
     """Return how to store those members of a class that hold a lock, or that differ between Python versions."""
+    if obj is dataclasses.KW_ONLY:  # a copy would be an ordinary field's type
+        return getattr, (dataclasses, "KW_ONLY")
     if type(obj) is functools.cached_property:
         return functools.cached_property, (obj.func,), {"attrname": obj.attrname}
     if type(obj) is dataclasses._DataclassParams:  # type: ignore[attr-defined]

@@ -31,7 +31,13 @@ def needs_packing(obj: Any) -> bool:
         return True
     if settling_call(obj):
         return True
-    return _is_local(obj if isinstance(obj, types.FunctionType | type) else type(obj))
+    definition = obj if isinstance(obj, types.FunctionType | type) else type(obj)
+    return _is_local(definition) or _has_other_name(definition)
+
+
+def _has_other_name(definition: Any) -> bool:
+    """Tell whether a module offers what a function made, as after ``rate = make_rate()``. Pickle cannot find that."""
+    return "<locals>" in definition.__qualname__ and bool(import_path(definition))
 
 
 def pack(argument: Any, own_getstate: Any) -> tuple[bytes, list[Any]]:
@@ -52,6 +58,12 @@ def pack(argument: Any, own_getstate: Any) -> tuple[bytes, list[Any]]:
             stacklevel=2,
         )
         return packed
+
+
+def _by_import(obj: Any) -> tuple[Any, ...]:
+    import pkgutil
+
+    return pkgutil.resolve_name, (":".join(import_path(obj) or ()),)
 
 
 def _pack(argument: Any, own_getstate: Any, frozen: dict[int, Any]) -> tuple[bytes, list[Any]]:
@@ -90,13 +102,13 @@ def _pack(argument: Any, own_getstate: Any, frozen: dict[int, Any]) -> tuple[byt
             if generators.is_global_generator(obj):
                 return pkgutil.resolve_name, (f"{generators.MODULE}:{generators.NAME}",)
             if is_exported_method(obj):
-                return pkgutil.resolve_name, (":".join(import_path(obj) or ()),)
+                return _by_import(obj)
             if is_named_tuple(obj) and (id(type(obj)) in frozen or _is_local(type(obj))):
                 return tuple.__new__, (type(obj), tuple(obj)), getattr(obj, "__dict__", None)  # without its bytecode
             if not is_definition(obj):
                 return reduced_member(obj)
             if id(obj) not in frozen and not _is_local(obj):
-                return super().reducer_override(obj)
+                return _by_import(obj) if _has_other_name(obj) else super().reducer_override(obj)
             if not import_path(obj) and (path := public_path(obj)):  # made by a library's decorator
                 return pkgutil.resolve_name, (":".join(path),)
             definitions.append(obj)

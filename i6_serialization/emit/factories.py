@@ -20,7 +20,7 @@ from i6_serialization.emit.workers import SHARE_NAMES, factory_call, is_portable
 from i6_serialization.source.homes import public_path
 
 # A class with annotations. In RETURNN these are strings, and dataclass looks `ClassVar` up in the class's module.
-_HAS_FIELDS = re.compile(r"^\s*class .*^\s+\w+ ?: ", re.MULTILINE | re.DOTALL)
+_HAS_FIELDS = re.compile(r"^\s*class .*^\s+\w+ *: *\S", re.MULTILINE | re.DOTALL)
 
 _LONGEST_CONSTANT = 50  # a longer literal is an argument of the factory, which is laid out like any value
 
@@ -134,6 +134,8 @@ def _completion(start: Constructor, bundle: Bundle, overloads: Sequence[tuple[ty
 
 def _import_of(value: Any, context: Context) -> tuple[str, str] | None:
     """Return the module and the name by which a factory can import ``value``; no name for a module itself."""
+    if id(value) in context.written:  # an import would give another object than the file has
+        return None
     if isinstance(value, types.ModuleType):
         source = (value.__name__, "") if sys.modules.get(value.__name__) is value else None
     else:

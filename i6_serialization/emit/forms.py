@@ -5,7 +5,7 @@ from __future__ import annotations
 import copy
 import keyword
 import unicodedata
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Container, Iterable, Mapping
 from typing import Any
 
 from i6_serialization.values.pythons import wrapper_attributes
@@ -128,6 +128,7 @@ class Context:
         self.with_weights: dict[int, Any] = {}  # modules, by their id
         self.parameters: dict[int, Form | None] = {}  # torch's, with the layer that has it
         self.carried_modules: set[str] = set()  # their definitions go by source
+        self.written: Container[int] = ()  # what earlier texts of the file have made
 
     def without_parameters(self) -> Context:
         """Return a context that has met no parameters yet, and shares all else with this one."""

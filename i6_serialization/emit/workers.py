@@ -107,6 +107,46 @@ class _SendArrays:
 _send_arrays = _SendArrays()
 '''
 
+#: Ends a config whose values may hold ``...``, a like constant, or a type variable.
+SEND_CONSTANTS = '''\
+class _SendConstants:
+    """Teach RETURNN's pickler the values that it would fail on, or copy, when it starts a worker."""
+
+    def __init__(self):
+        import builtins, dataclasses, functools, pickle, typing
+
+        try:
+            from returnn.util.task_system import Pickler
+        except ImportError:  # a fork of RETURNN may lack it
+            return
+
+        def send_constant(place, pickler, value):
+            pickler.save_reduce(getattr, place)
+
+        def send_variable(pickler, value):
+            try:
+                pickler.save_global(value, value.__name__)
+            except pickle.PicklingError:
+                options = {key: getattr(value, f"__{key}__") for key in ("bound", "covariant", "contravariant")}
+                make = functools.partial(typing.TypeVar, **options)
+                pickler.save_reduce(make, (value.__name__, *value.__constraints__), obj=value)
+
+        Pickler.dispatch[typing.TypeVar] = send_variable
+        for place in (builtins, "Ellipsis"), (builtins, "NotImplemented"), (dataclasses, "KW_ONLY"):
+            if hasattr(*place):
+                Pickler.dispatch[getattr(*place).__class__] = functools.partial(send_constant, place)
+
+    def __reduce__(self):
+        return self.__class__, ()
+
+
+_send_constants = _SendConstants()
+'''
+
+UNSENDABLE_NAMES = ("Ellipsis", "NotImplemented", "KW_ONLY", "TypeVar")
+
+_SIGNS_OF_MACHINERY = ("__slots__", "__dataclass_fields__", "__orig_bases__")
+
 _has_portable: weakref.WeakSet[Namespace] = weakref.WeakSet()
 
 
@@ -150,9 +190,11 @@ def portable_text(namespace: Namespace) -> str:
 def needs_portable(definition: Any) -> bool:
     """Tell whether RETURNN would fail to load or to send a function or class that stands at the top level."""
     if not isinstance(definition, type):
-        return hasattr(type(definition), "cache_info") or not _is_sent_whole(definition)
+        from i6_serialization.source.locate import wrapping_chain  # reading source is slow to import
+
+        return hasattr(type(definition), "cache_info") or not all(map(_is_sent_whole, wrapping_chain(definition)))
     members = vars(definition)
-    is_plain = type(definition) is type and "__slots__" not in members and "__dataclass_fields__" not in members
+    is_plain = type(definition) is type and members.keys().isdisjoint(_SIGNS_OF_MACHINERY)
     return not (is_plain and all(map(_is_sent_whole, members.values())))
 
 

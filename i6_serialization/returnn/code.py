@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import inspect
 import types
 from collections.abc import Iterator
@@ -10,7 +11,8 @@ from typing import Any
 
 from i6_serialization.delayed.binding import DelayedBase
 from i6_serialization.delayed.resolve import get_for_writing
-from i6_serialization.emit.workers import portable_text
+from i6_serialization.emit.text.namespace import Namespace
+from i6_serialization.emit.workers import SEND_CONSTANTS, UNSENDABLE_NAMES, portable_text
 from i6_serialization.errors import ArgumentError, LimitError, SourceError
 from i6_serialization.objects.assign import Assign
 from i6_serialization.objects.pieces import Deferred, Destination, Piece, has_pieces, pieces_of
@@ -106,7 +108,26 @@ def code_pieces(code: Any, where: str, destination: Destination, known: PastedTe
             if " = _portable(_make_" in text:  # a pickled job holds nothing of it but this text
                 pieces += [Deferred((), portable_text), "\n"]
             pieces.append(text)
+            if isinstance(part, type):
+                pieces.append(Deferred((), functools.partial(_note_pasted_class, part)))
         else:
             pieces.append(_source(part, where))
         pieces.append("\n")
     return pieces
+
+
+def _note_pasted_class(cls: type, namespace: Namespace) -> str:
+    """Make the values below use this class. An import would give a second one, which the file's code does not know."""
+    name = cls.__name__
+    if namespace.shared and name not in namespace.targets:
+        namespace.shared.note_definition(cls, name)
+    return ""
+
+
+def with_constants_for_workers(text: str) -> str:
+    """Return a config's text, with an ending that lets RETURNN pickle ``...`` and the like if it holds any."""
+    if not any(word in text for word in ("...", *UNSENDABLE_NAMES)):
+        return text
+    from i6_serialization.returnn.pasted import holds_unsendable_constant  # reading source is slow to import
+
+    return f"{text}\n\n{SEND_CONSTANTS}" if holds_unsendable_constant(text) else text

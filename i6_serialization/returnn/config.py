@@ -31,7 +31,14 @@ from i6_serialization.objects.pieces import (
     writing_for,
 )
 from i6_serialization.returnn.binding import ConfigBase
-from i6_serialization.returnn.code import PastedTexts, code_pieces, flattened_source, leaves, pasted_texts
+from i6_serialization.returnn.code import (
+    PastedTexts,
+    code_pieces,
+    flattened_source,
+    leaves,
+    pasted_texts,
+    with_constants_for_workers,
+)
 from i6_serialization.returnn.jobs import Options, as_written, is_called_by_job
 from i6_serialization.returnn.networks import GET_NETWORK, network_files
 from i6_serialization.returnn.package_copies import keeping_copies_first, with_copies_on_path
@@ -220,6 +227,7 @@ class ReturnnConfig(HashedAs, JobArgument, ConfigBase):
             if copied_from:
                 pieces = with_copies_on_path(pieces, dict.fromkeys(copied_from))
             text = spaced(ended(texts_of(pieces, is_config=True)))
+        text = with_constants_for_workers(text)
         return keeping_copies_first(text) if copied_from else text
 
     def _file_pieces(self, destination: Destination) -> list[Piece]:

@@ -11,7 +11,7 @@ import sys
 from collections.abc import Iterator
 from typing import Any
 
-from i6_serialization.emit.workers import SHARE_NAMES, needs_portable
+from i6_serialization.emit.workers import SHARE_NAMES, UNSENDABLE_NAMES, needs_portable
 from i6_serialization.source.definition import dedent, definition_of, indent
 from i6_serialization.source.homes import look_up
 
@@ -38,6 +38,17 @@ def pasted_text(definition: Any) -> str:
 def stays_out_of_workers(definition: Any) -> bool:
     """Tell whether a definition is pasted as it is, although RETURNN cannot send it like that."""
     return needs_portable(definition) and _must_stay_at_the_top(ast.parse(_source(definition)).body[0], definition)
+
+
+def holds_unsendable_constant(text: str) -> bool:
+    """Tell whether running a config's text may leave a value among its names that needs `SEND_CONSTANTS`."""
+    try:
+        nodes = list(_run_at_once(ast.parse(text)))
+    except (SyntaxError, ValueError, RecursionError):  # `check` reports that
+        return False
+    idle = {node.value for node in nodes if isinstance(node, ast.Expr)}  # as in `class Empty: ...`
+    spellings = (getattr(node, field, None) for node in nodes if node not in idle for field in ("id", "attr", "value"))
+    return any(each is ... or each in UNSENDABLE_NAMES for each in spellings)
 
 
 def _source(definition: Any) -> str:

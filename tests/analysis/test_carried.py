@@ -38,3 +38,17 @@ def test_a_class_that_a_job_cannot_copy_is_reported(tmp_path, monkeypatch):
     (tmp_path / "with_a_model.py").write_text(source)
     monkeypatch.syspath_prepend(tmp_path)
     assert codes(CodeFromFunction("size", __import__("with_a_model").size)) == ["carried-code"]
+
+
+def is_plain(value):
+    return isinstance(value, Plain)
+
+
+@pytest.mark.parametrize("code", [Plain, CodeFromFunction("is_plain", is_plain)])
+def test_a_class_that_is_both_copied_and_imported_is_reported(code):
+    def found(prolog, epilog):
+        config = ReturnnConfig({"plain": Plain()}, python_prolog=["import dataclasses", prolog], python_epilog=epilog)
+        return [problem.code for problem in check(config)]
+
+    assert found(code, None) == []
+    assert found(None, code) == ["carried-code"]

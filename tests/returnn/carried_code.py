@@ -307,7 +307,21 @@ def with_type_variables():
     return Box[int](Epoch(3)).item, Box.__parameters__ == (Item,), Item, Item.__bound__, Epoch.__supertype__
 
 
-FUNCTIONS += [with_overloads, with_classes_on_a_cycle, with_later_changes, with_type_variables]
+@dataclasses.dataclass
+class Window:
+    size: int
+    _: dataclasses.KW_ONLY
+    shift: int = 1
+
+
+Shape = t.Tuple[int, ...]  # noqa: UP006
+
+
+def with_constants(index=(..., None)):
+    return index, Shape, Window(2, shift=3).shift, [field.name for field in dataclasses.fields(Window)]
+
+
+FUNCTIONS += [with_overloads, with_classes_on_a_cycle, with_later_changes, with_type_variables, with_constants]
 VALUES = {"bare": lambda: 1, "closed": closure(2), "local": local_class(), "method": local_class().__call__}
 
 

@@ -3,6 +3,7 @@
 import json
 import os
 import pathlib
+import pickle
 import shutil
 import subprocess
 
@@ -141,6 +142,128 @@ def test_arrays_reach_the_workers(tmp_path):
     expected = {"carried": "array([0., 2., 4.])", "option": "array([[1., 0.],\n       [0., 1.]])", "assigned": pairs}
     lines = run_python("training.py", cwd=tmp_path / "run", PYTHONPATH="").stdout.splitlines()
     assert [json.loads(line) for line in lines if line.startswith("{")] == [expected] * 6
+
+
+def results_in_workers(folder, recipe):
+    """Return what the recipe's hooks give in RETURNN and its workers, if a job writes the config."""
+    pytest.importorskip("returnn")
+    write_files(folder, {"recipe.py": recipe, "job.py": JOB, "run/training.py": TRAINING})
+    run_python("-c", "import pickle, recipe; open('job', 'wb').write(pickle.dumps(recipe.config))", cwd=folder)
+    run_python("job.py", "run/returnn.config", cwd=folder)
+    lines = run_python("training.py", cwd=folder / "run").stdout.splitlines()
+    first, *others = [json.loads(line) for line in lines if line.startswith("{")]
+    assert others == [first] * 5
+    return first
+
+
+PASTED = """
+    import dataclasses, enum, typing
+    from dataclasses import KW_ONLY
+    from decorators import doubled
+    from i6_serialization import Import, ReturnnConfig
+
+    T = typing.TypeVar("T", bound=int)
+
+    class Box(typing.Generic[T]):
+        pass
+
+    class Mode(enum.Enum):
+        FAST = 1
+
+    @dataclasses.dataclass
+    class Window:
+        _: KW_ONLY
+        shift: int = 1
+
+    @doubled
+    def decorated(*, n=2):
+        return n
+
+    def generic():
+        return Box.__parameters__ == (T,), T.__bound__
+
+    def same_classes():
+        return mode is Mode.FAST, window == Window(shift=2), is_fast(mode), index
+
+    prolog = ["import dataclasses, enum, typing", "from dataclasses import KW_ONLY", Import("decorators.doubled")]
+    prolog += ["T = typing.TypeVar('T', bound=int)", Box, Mode, Window]
+    hooks = "hooks = {'decorated': decorated, 'generic': generic, 'same_classes': same_classes}"
+    config = ReturnnConfig(
+        {"mode": Mode.FAST, "window": Window(shift=2), "index": (..., 0)},
+        {"is_fast": lambda mode: mode is Mode.FAST},
+        python_prolog=prolog,
+        python_epilog=[generic, same_classes, decorated, hooks],
+    )
+"""
+
+DECORATORS = """
+    import functools
+
+    def doubled(function):
+        @functools.wraps(function)
+        def wrapper():
+            return 2 * function()
+        return wrapper
+"""
+
+
+def test_pasted_code_and_options_share_their_classes_and_reach_the_workers(tmp_path):
+    write_files(tmp_path, {"decorators.py": DECORATORS})
+    assert results_in_workers(tmp_path, PASTED) == {
+        "decorated": "4",
+        "generic": "(True, <class 'int'>)",
+        "same_classes": "(True, True, True, (Ellipsis, 0))",
+    }
+    assert "from recipe" not in (tmp_path / "run/returnn.config").read_text()
+
+
+def test_a_class_variable_without_a_space_is_no_field(tmp_path):
+    recipe = """
+        import dataclasses
+        from typing import ClassVar
+        from i6_serialization import CodeFromFunction, ReturnnConfig
+
+        @dataclasses.dataclass
+        class Plan:
+            count:ClassVar[int]=7
+
+        def fields():
+            return len(dataclasses.fields(Plan))
+
+        config = ReturnnConfig({}, python_epilog=[CodeFromFunction("fields", fields), "hooks = {'fields': fields}"])
+    """
+    assert results_in_workers(tmp_path, recipe) == {"fields": "0"}
+
+
+def make_rate(peak):
+    def rate():
+        return peak
+
+    return rate
+
+
+rate = make_rate(2)
+
+
+def test_a_job_stores_a_closure_that_its_module_offers_by_name():
+    config = ReturnnConfig({}, {"rate": rate})
+    assert pickle.loads(pickle.dumps(config)).post_config["rate"] is rate
+
+
+@pytest.mark.parametrize(
+    ("code", "is_needed"),
+    [
+        ("def f(x):\n    return x[..., 0]", False),
+        ("class Empty: ...", False),
+        ("from typing import TypeVar\nsize: tuple[int, ...] = ()  # ...", False),
+        ("def f(index=...): pass", True),
+        ("result = NotImplemented", True),
+    ],
+)
+def test_only_a_config_that_holds_a_constant_prepares_for_it(code, is_needed):
+    config = ReturnnConfig({}, python_epilog=code)
+    assert ("_SendConstants" in config.text()) == is_needed
+    assert check(config) == []
 
 
 def test_only_a_config_with_arrays_prepares_for_them():

@@ -6,10 +6,12 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from i6_serialization.analysis.checks.problems import Place, Problem
+from i6_serialization.analysis.checks.script import Script
 from i6_serialization.analysis.checks.written import Written
 from i6_serialization.delayed.by_value import foreign_hook, is_definition, written_by_source
 from i6_serialization.errors import SourceError
 from i6_serialization.returnn.pasted import stays_out_of_workers
+from i6_serialization.source.homes import public_path
 
 
 def carried_problems(written: Sequence[Written]) -> Iterator[Problem]:
@@ -23,6 +25,24 @@ def carried_problems(written: Sequence[Written]) -> Iterator[Problem]:
                 f"RETURNN cannot send the pasted {value.__name__} to its worker processes as it is, and they cannot "
                 "define it again. Write it with CodeFromFunction, or move it to a module and use Import.",
             )
+
+
+def classes_twice(written: Sequence[Written], script: Script) -> Iterator[Problem]:
+    """Report each class that the file both defines and imports, since the objects of one are strangers to the other."""
+    imported = {(each.module, each.name) for each in script.imports if each.name in script.classes}
+    for value, place, is_code in written if imported else ():
+        if hasattr(type(value), "_carried_code"):
+            definitions = list(written_by_source(value).values())
+        else:
+            definitions = [value] if is_code else []
+        for cls in definitions:
+            if isinstance(cls, type) and public_path(cls) in imported:
+                yield place.problem(
+                    "carried-code",
+                    f"this writes a copy of the class {cls.__name__}, which the config also imports; `is`, `==` and "
+                    "isinstance between the two are false. Move this code to python_prolog, or the class to a module "
+                    "of its own, and only import it.",
+                )
 
 
 def _fails_in_workers(definition: Any) -> bool:

@@ -8,7 +8,7 @@ import types
 from collections.abc import Collection, Iterator, Sequence
 from typing import Any
 
-from i6_serialization.analysis.checks.carried import carried_problems
+from i6_serialization.analysis.checks.carried import carried_problems, classes_twice
 from i6_serialization.analysis.checks.imports import Importer, missing_package
 from i6_serialization.analysis.checks.known_classes import is_a, is_returnn_config
 from i6_serialization.analysis.checks.options import OptionChecker
@@ -59,6 +59,7 @@ class CodeChecker:
         problems += [*failures, *name_collisions(written, options), *carried_problems(written)]
         if script:
             problems += pasted_reprs(written, "\n".join([text, *stages.values()]))
+            problems += classes_twice(written, script)
             problems += self._options.problems(config, place, written, script, own_returnn)
             said = {problem.message for problem in problems}
             problems += [

@@ -45,6 +45,8 @@ class Script:
             self._statements = ast.parse(text, "<config>").body
         self.lines = text.replace("\r\n", "\n").replace("\r", "\n").split("\n")
         self.imports: list[Imported] = []
+        #: The names of all classes that the file defines, also within functions.
+        self.classes: set[str] = set()
         #: For each name that the file imports, where from.
         self.origins: dict[str, set[tuple[str, str]]] = {}
         #: What the file adds to ``sys.path``; ``None`` is a folder that only running it would tell.
@@ -59,6 +61,8 @@ class Script:
             is_definition = isinstance(statement, ast.Import | ast.ImportFrom | ast.FunctionDef | ast.ClassDef)
             for node in ast.walk(statement):
                 self._read_node(node)
+                if isinstance(node, ast.ClassDef):
+                    self.classes.add(node.name)
                 if not is_definition:
                     rebound.add(bound_name(node))
         for name in self.origins.keys() & rebound:  # as in a branch or a loop

@@ -137,6 +137,9 @@ class _TreeWriter:
 
     def _import(self, definition: Any) -> str:
         if id(definition) not in self._constants:
+            shared = self._namespace.shared
+            if shared and id(definition) in shared.written:
+                raise _NoTreeError
             if not (path := public_path(definition)):
                 raise _NoTreeError
             self._constants[id(definition)] = self._namespace.reference(*path)

@@ -25,6 +25,7 @@ def graph_lines(
     first: Describer | None = None  # kept, so that the ids in `cyclic` stay those of its values
     while True:
         context = Context(is_flat, namespace.targets, namespace.is_bound, cyclic)
+        context.written = namespace.shared.written if namespace.shared else ()
         literals = AS_REPR if is_flat else AS_BLACK
         describer = Describer(literals, context, namespace.shared, sort_dicts=sort_dicts, as_upstream=as_upstream)
         roots = [describer.statement(statement) for statement in statements]
