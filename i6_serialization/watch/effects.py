@@ -5,11 +5,11 @@ from __future__ import annotations
 import ast
 import sys
 from collections.abc import Iterator
-from typing import Any
 
+from i6_serialization.source.scopes import DefinitionNode
+from i6_serialization.watch.changes import Changes, changes_by_defining
 from i6_serialization.watch.names import TOOLS, Module, Names, Target, Trail
-from i6_serialization.watch.source_file import Changes, Statement, decoration, leading_name
-from i6_serialization.watch.syntax import Reference
+from i6_serialization.watch.source_file import Statement, by_name
 
 # Some Python versions have these and others do not, which must not move a key.
 _STANDARD = sys.stdlib_module_names | {"distutils", "imp", "tomllib"}
@@ -22,20 +22,33 @@ def effects_of(module: Module, names: Names) -> dict[Target, list[Statement]]:
         return {}
     effects: dict[Target, dict[int, Statement]] = {}
     for statement, changes in module.source.actions:
-        for target in _changed(module, changes, names):
+        for target in _changed([(module, changes)], names):
             effects.setdefault(target, {})[statement.position] = statement
-    for statement in module.source.decorated:
-        definition: Any = statement.node
-        heads = [leading_name(decorator) for decorator in definition.decorator_list]
-        references = [Reference("", (name.id, *attributes)) for name, attributes in heads if name]
-        for target in _changed(module, Changes(references, [], False, references), names):
-            if target.module:  # a library's decorator changes only what it decorates
-                effects.setdefault(target, {})[statement.position] = decoration(statement)
+    for statement in module.source.definitions:
+        causes = [(module, changes_by_defining(statement.node))]
+        if isinstance(statement.node, ast.ClassDef):
+            causes += _changes_by_ancestors(module, statement.node.name, names)
+        for target in _changed(causes, names):
+            if target.module:  # a library that is called for a result changes only that
+                effects.setdefault(target, {})[statement.position] = by_name(statement)
     return {target: [found[position] for position in sorted(found)] for target, found in effects.items()}
 
 
-def _changed(home: Module, first: Changes, names: Names) -> Iterator[Target]:
-    pending, called, changed = [(home, first)], set(), set()
+def _changes_by_ancestors(home: Module, class_name: str, names: Names) -> Iterator[tuple[Module, Changes]]:
+    """Yield what each of the user's classes above this one does when it gets a subclass."""
+    pending, seen = [(home, class_name)], set()
+    while pending:
+        module, name = pending.pop()
+        for base in module.source.bases_of(name) if module.source else ():
+            for other, ancestor, _ in names.resolve(module, base, Trail()):
+                if other and other.source and (other, ancestor) not in seen:
+                    seen.add((other, ancestor))
+                    pending.append((other, ancestor))
+                    yield other, other.source.changes_by_subclassing(ancestor)
+
+
+def _changed(causes: list[tuple[Module, Changes]], names: Names) -> Iterator[Target]:
+    pending, called, changed = list(causes), set(), set()
     while pending:
         module, changes = pending.pop()
         references = list(changes.targets)
@@ -68,7 +81,7 @@ def _is_definition(target: Target) -> bool:
     """Tell a function or class, which a plain call leaves as it is, from an object such as a registry."""
     source = target.module and target.module.source
     statements = source.bindings.get(target.name, ()) if source else ()
-    return all(isinstance(each.node, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef) for each in statements)
+    return all(isinstance(each.node, DefinitionNode) for each in statements)
 
 
 def _library(path: str) -> list[Target]:

@@ -133,6 +133,8 @@ class Names:
             return [Target(None, ".".join([name, *reference.names]))]
         if found := self._global(home, reference.names, trail, seen):
             return found
+        if home.source and home.source.changes_its_globals and not hasattr(builtins, reference.names[0]):
+            trail.faults[f"{home.file} may set {reference.names[0]} through globals()"] = None
         return self._of_library_stars(home, reference.names, trail) or [Target(None, ".".join(reference.names))]
 
     def _attribute(self, module: Module, names: tuple[str, ...], trail: Trail, seen: set[object]) -> list[Target]:

@@ -8,13 +8,11 @@ import functools
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
-from i6_serialization.source.scopes import Scope, attribute_chain, parameters_of
+from i6_serialization.source.scopes import DefinitionNode
+from i6_serialization.watch.changes import Changes, changes_by_subclassing, changes_in, heads_of, is_part
 from i6_serialization.watch.syntax import Fragment, Reference, Summary, imported_names, parsed
 
 MAX_BYTES = 16 << 20
-
-_Function = ast.FunctionDef | ast.AsyncFunctionDef
-_Definition = _Function | ast.ClassDef
 
 
 class Statement(NamedTuple):
@@ -24,15 +22,6 @@ class Statement(NamedTuple):
     conditions: tuple[ast.expr, ...]
     node: ast.stmt
     imported: Reference | None = None  # for an import, what the name stands for
-
-
-class Changes(NamedTuple):
-    """What some code may change outside itself."""
-
-    targets: list[Reference]  # what it assigns to, or calls a method of
-    calls: list[tuple[Reference, list[Reference]]]  # what it calls for the effect alone, with the arguments
-    changes_arguments: bool
-    callees: list[Reference]  # all that it calls, also for a result
 
 
 def read_source_file(path: str) -> SourceFile:
@@ -57,10 +46,11 @@ class SourceFile:
         self.bindings: dict[str, list[Statement]] = {}
         self.stars: list[Statement] = []
         self.actions: list[tuple[Statement, Changes]] = []  # statements that do more than bind a name
-        self.decorated: list[Statement] = []
+        self.definitions: list[Statement] = []  # statements that bind a name, and may call something for it
         self.imports: dict[str, list[Reference]] = {"": []}  # at the top level, and inside each summarized global
         self._summaries: dict[str, dict[str, Summary]] = {}
         self._changes: dict[str, Changes] = {}
+        self._subclass_changes: dict[str, Changes] = {}
         for position, (conditions, node) in enumerate(_flattened(parsed(content).body)):
             self._index(Statement(position, conditions, node))
         if b"global " in content:  # which spares most files the walk
@@ -82,18 +72,19 @@ class SourceFile:
                 alone = ast.Import([alias]) if isinstance(node, ast.Import) else _import_from(node, alias)
                 statements = self.stars if name == "*" else self.bindings.setdefault(name, [])
                 statements.append(statement._replace(node=alone, imported=reference))
-        elif isinstance(node, _Definition):
+        elif isinstance(node, DefinitionNode):
             names = [node.name]
-            if node.decorator_list:
-                self.decorated.append(statement)
+            self.definitions.append(statement)
         elif isinstance(node, ast.Assign) and all(isinstance(target, ast.Name) for target in node.targets):
             names = [target.id for target in node.targets if isinstance(target, ast.Name)]
+            self.definitions.append(statement)
         elif isinstance(node, ast.AnnAssign) and isinstance(node.target, ast.Name):
             names = [node.target.id] if node.value else []
+            self.definitions.append(statement)
         else:
             fragment = Fragment([node])
             names = list(fragment.scopes.module.bindings)
-            self.actions.append((statement, _changes_in(fragment)))
+            self.actions.append((statement, changes_in(fragment)))
             for inner, scope in fragment.scopes.around.items():  # as under `with suppress(ImportError):`
                 if isinstance(inner, ast.Import | ast.ImportFrom) and scope.kind == "module":
                     self._index(statement._replace(node=inner))
@@ -106,7 +97,7 @@ class SourceFile:
             nodes = nodes_of(self.bindings[name])
             methods: dict[str, list[ast.stmt]] = {}
             for member in (member for node in nodes if isinstance(node, ast.ClassDef) for member in node.body):
-                if isinstance(member, _Function):
+                if isinstance(member, ast.FunctionDef | ast.AsyncFunctionDef):
                     methods.setdefault(member.name, []).append(member)
             fragment = Fragment(nodes)
             self.imports[name] = [each for node in fragment.scopes.around for each in _loaded_by(node)]
@@ -128,15 +119,32 @@ class SourceFile:
     def changes_by(self, name: str) -> Changes:
         """Return what a call of the function ``name``, or of any method of that class, may change."""
         if name not in self._changes:
-            definitions = [each.node for each in self.bindings.get(name, ()) if isinstance(each.node, _Definition)]
-            self._changes[name] = _changes_in(Fragment(definitions))
+            definitions = [each.node for each in self.bindings.get(name, ()) if isinstance(each.node, DefinitionNode)]
+            self._changes[name] = changes_in(Fragment(definitions))
         return self._changes[name]
+
+    def bases_of(self, name: str) -> list[Reference]:
+        """Return the base classes of the class ``name``."""
+        return heads_of(base for node in self._classes(name) for base in node.bases)
+
+    def changes_by_subclassing(self, name: str) -> Changes:
+        """Return what the class ``name`` changes when it gets a subclass."""
+        if name not in self._subclass_changes:
+            self._subclass_changes[name] = changes_by_subclassing(self._classes(name), Reference("", (name,)))
+        return self._subclass_changes[name]
+
+    def _classes(self, name: str) -> list[ast.ClassDef]:
+        return [each.node for each in self.bindings.get(name, ()) if isinstance(each.node, ast.ClassDef)]
 
     def origins_of(self, name: str) -> list[Reference]:
         """Return ``OPTIONS`` for ``name = OPTIONS["encoder"]``: what changes along with the global."""
         values = [getattr(each.node, "value", None) for each in self.bindings.get(name, ())]
-        heads = [leading_name(value) for value in values if value and _is_part(value)]
-        return [Reference("", (head.id, *attributes)) for head, attributes in heads if head]
+        return heads_of(value for value in values if value and is_part(value))
+
+    @functools.cached_property
+    def changes_its_globals(self) -> bool:
+        """Whether a statement like ``globals()[name] = value`` may bind names that the text does not show."""
+        return any(Reference("", ("globals",)) in changes.targets for _, changes in self.actions)
 
     def offers(self, name: str) -> bool:
         """Tell whether ``from ... import *`` would take ``name``, if the file has it."""
@@ -165,26 +173,13 @@ def nodes_of(statements: Sequence[Statement]) -> list[Any]:
     return nodes
 
 
-def decoration(statement: Statement) -> Statement:
-    """Return a statement that stands for a decorated definition by its name, under which it may be registered."""
-    node: Any = statement.node
+def by_name(statement: Statement) -> Statement:
+    """Return a statement that stands for a function or class by its name, under which it may be registered."""
+    node = statement.node
+    if not isinstance(node, DefinitionNode):
+        return statement
     parts: list[ast.expr] = [ast.Constant(node.name), ast.Name(node.name, ast.Load())]
     return statement._replace(node=ast.Expr(ast.Tuple(parts, ast.Load())))
-
-
-def leading_name(node: ast.AST) -> tuple[ast.Name | None, list[str]]:
-    """Return ``a`` and ``["b"]`` for an expression that starts like ``a.b[0].c`` or ``a.b(1)(2)``."""
-    base, attributes = attribute_chain(node)
-    while isinstance(base, ast.Subscript | ast.Call):
-        base, attributes = attribute_chain(base.value if isinstance(base, ast.Subscript) else base.func)
-    return (base if isinstance(base, ast.Name) else None), attributes
-
-
-def _is_part(node: ast.AST) -> bool:
-    """Tell ``a.b[0]``, which is no copy, from what a call gives."""
-    while isinstance(node, ast.Attribute | ast.Subscript):
-        node = node.value
-    return isinstance(node, ast.Name)
 
 
 def _loaded_by(node: ast.AST) -> list[Reference]:
@@ -221,58 +216,3 @@ def _is_false_on_import(test: ast.expr) -> bool:
         sides = {getattr(side, "id", None) or getattr(side, "value", None) for side in (test.left, *test.comparators)}
         return isinstance(test.ops[0], ast.Eq) and sides == {"__name__", "__main__"}
     return "TYPE_CHECKING" in (getattr(test, "id", None), getattr(test, "attr", None))
-
-
-def _changes_in(fragment: Fragment) -> Changes:
-    targets: list[Reference] = []
-    calls: list[tuple[Reference, list[Reference]]] = []
-    callees: list[Reference] = []
-    changed_variables: set[tuple[Scope, str]] = set()
-    origins = _origins_in(fragment)
-
-    def outside(node: ast.AST) -> list[Reference]:
-        name, attributes = leading_name(node)
-        return fragment.references(name, attributes) if name else []
-
-    def note_change(node: ast.AST) -> None:
-        targets.extend(outside(node))
-        if name := leading_name(node)[0]:
-            changed_variables.add(variable := (fragment.scopes.owner(name), name.id))
-            for origin in origins.pop(variable, ()):
-                note_change(origin)
-
-    for node, scope in fragment.scopes.around.items():
-        if isinstance(node, ast.Call):
-            callees += outside(node.func)
-        if isinstance(getattr(node, "ctx", None), ast.Store | ast.Del):
-            if isinstance(node, ast.Attribute | ast.Subscript) or getattr(node, "id", "") in scope.globals:
-                note_change(node)
-        elif isinstance(node, ast.Expr) and isinstance(call := node.value, ast.Call):
-            if getattr(call.func, "id", None) in ("setattr", "delattr") and call.args:
-                attribute = getattr(call.args[1], "value", None) if call.args[1:] else None
-                note_change(ast.Attribute(call.args[0], attribute) if isinstance(attribute, str) else call.args[0])
-            elif isinstance(call.func, ast.Attribute):
-                note_change(call.func)
-            given = [*call.args, *(keyword.value for keyword in call.keywords)]
-            arguments = [reference for argument in given for reference in outside(argument)]
-            calls += [(callee, arguments) for callee in outside(call.func)]
-    changes_arguments = any(
-        isinstance(owner.node, _Function) and name in (parameter.arg for parameter in parameters_of(owner.node))
-        for owner, name in changed_variables
-    )
-    return Changes(targets, calls, changes_arguments, callees)
-
-
-def _origins_in(fragment: Fragment) -> dict[tuple[Scope, str], list[ast.expr]]:
-    """Return what each variable may be a part of, after ``x = a["b"]``, ``for x in (a, b)`` or ``for x in a.b()``."""
-    origins: dict[tuple[Scope, str], list[ast.expr]] = {}
-    for node in fragment.scopes.around:
-        if isinstance(node, ast.For):
-            targets, values = [*ast.walk(node.target)], getattr(node.iter, "elts", [node.iter])
-        elif isinstance(node, ast.Assign) and _is_part(node.value):
-            targets, values = [*node.targets], [node.value]
-        else:
-            continue
-        for name in (target for target in targets if isinstance(target, ast.Name)):
-            origins.setdefault((fragment.scopes.owner(name), name.id), []).extend(values)
-    return origins

@@ -247,6 +247,8 @@ class _Graph:
         for reference in summary.references:
             for module, name, attributes in self._names.resolve(draft.module, reference, draft.trail):
                 if module:
+                    if "__subclasses__" in attributes:
+                        draft.trail.faults[f"what {draft.name} finds with __subclasses__ is not watched"] = None
                     draft.uses.append((self._draft_of(module, name), "".join(f".{each}" for each in attributes)))
                     continue
                 draft.uses.append((None, re.sub(r"[^\w.-]", "?", name)))

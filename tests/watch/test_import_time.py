@@ -19,6 +19,8 @@ TABLE = "from .ops import TABLE\n"
 GIVES_TABLE = "\ndef f(): return TABLE"
 CALLS_ENTRY = "\ndef entry(): return 33\ndef f(): return TABLE['a']()"
 TWINS = "A = {}\nB = {}\nA['x'] = 1\ndef f(): return A, B"
+SUBCLASS = "\nclass K(B):\n n = 33\ndef f(): return "
+ADD = f"{TABLE}def add(c):\n TABLE['a'] = c\n return c\n"
 CASES = {
     "import in a with block": ("with open(__file__):\n from .ops import g\ndef f(): return g()", "11", "0"),
     "import in a class": ("class M:\n from .ops import g\ndef f(): return M().g()", "11", "0"),
@@ -43,6 +45,34 @@ CASES = {
         "33",
         "0",
     ),
+    "base that fills a table": (
+        f"{TABLE}class A:\n def __init_subclass__(c): TABLE['a'] = c\nclass B(A): ...{SUBCLASS}TABLE['a'].n",
+        "33",
+        "0",
+    ),
+    "base with a table": (f"class B:\n t = []\n def __init_subclass__(c): c.t.append(c){SUBCLASS}B.t[0].n", "33", "0"),
+    "metaclass that fills a table": (
+        f"{TABLE}class M(type):\n def __init__(c, *_): TABLE['a'] = c\nclass B(metaclass=M): ...{SUBCLASS}TABLE['a'].n",
+        "33",
+        "0",
+    ),
+    "metaclass that fills the base": (
+        f"class M(type):\n def __init__(c, *_): c.t.append(c)\nclass B(metaclass=M):\n t = []{SUBCLASS}B.t[1].n",
+        "33",
+        "0",
+    ),
+    "base that lists subclasses": (
+        f"class B:\n def own(s): return B.__subclasses__(){SUBCLASS}B().own()[0].n",
+        "33",
+        "0",
+    ),
+    "assignment that pops": (f"TABLE = {{33: 1, 0: 2}}\nx = TABLE.pop(33){GIVES_TABLE}", "pop(33)", "pop(0)"),
+    "assignment that registers": (f"{ADD}x = add(33){GIVES_TABLE}", "33", "0"),
+    "function that returns a default": (
+        f"{TABLE}def g(c): return TABLE.setdefault(1, c)\ng(33){GIVES_TABLE}",
+        "33",
+        "0",
+    ),
     "twins that are swapped": (TWINS, "A, B", "B, A"),
     "the other twin is filled": (TWINS, "A['x']", "B['x']"),
 }
@@ -50,6 +80,13 @@ HARMLESS = {
     "comment": (f"{TABLE}from . import patches  # noqa{GIVES_TABLE}", "noqa", "patches"),
     "unreached use": (f"{TABLE}from .patches import helper\npass{GIVES_TABLE}", "pass", "x = helper"),
     "copy": (f"{TABLE}BIG = TABLE.copy()\nBIG['a'] = 33{GIVES_TABLE}", "33", "0"),
+    "other subclass": (f"class B:\n n = 1{SUBCLASS}B.n", "33", "0"),
+    "base that only checks": (f"class B:\n def __init_subclass__(c): assert c.n < 99{SUBCLASS}B.__name__", "33", "0"),
+    "assignment that reads": (
+        f"{TABLE}def copy(n): return dict(TABLE, n=n)\nx = copy(TABLE.get(33)){GIVES_TABLE}",
+        "33",
+        "0",
+    ),
     "renamed with its changes": ("OPT = {}\nOPT['a'] = 1\ndef f(): return OPT", "OPT", "OPTIONS"),
 }
 
@@ -69,6 +106,18 @@ def test_an_edit_is_reported_just_if_it_changes_the_result(tmp_path, name):
 
 def test_a_module_that_pasted_code_imports_for_other_pieces_counts_as_a_whole():
     assert imports_in_text("import own.ops") == [("own.ops", ())]
+
+
+def test_subclasses_that_other_code_looks_up_are_noted(tmp_path):
+    write_files(tmp_path, {"own.py": f"class B: ...{SUBCLASS}B.__subclasses__()"})
+    (note,) = recorded(tmp_path, [Imported("own", "f")])[1].notes()
+    assert note.endswith("what own.f finds with __subclasses__ is not watched")
+
+
+def test_a_name_that_is_set_through_globals_is_noted(tmp_path):
+    write_files(tmp_path, {"own.py": "for name in 'ST':\n globals()[name] = 1\ndef f(): return len(S)"})
+    (note,) = recorded(tmp_path, [Imported("own", "f")])[1].notes()
+    assert note.endswith("own.py may set S through globals()")
 
 
 def test_a_syntax_error_is_noted_with_its_line(tmp_path):
