@@ -101,6 +101,9 @@ CONFIG = """
     def odd(first):
         keep("odd", Odd(ours.ReturnnConfig({"a": 1}), first))
 
+    def their_v2():
+        keep("v2", core.WriteReturnnConfigJob(core.ReturnnConfigV2({"job": Count}, black_formatting=False)))
+
     def percent():
         size = Count("labels").size
         options = {"a": ours.Delayed("%d%%") % size, "b": size.fallback(3), "c": size.function(int) + 1}
@@ -203,3 +206,8 @@ def test_a_bare_config_of_upstream_copies_only_beside_its_file(command, tmp_path
 def test_nothing_to_show_is_said(command):
     assert "no job's id, alias or output name matches 'zzz'" in command("show", "config.x.percent", "--only=zzz").stderr
     assert "writes a RETURNN config" in command("show", "config.x.percent", "--only", "Count").stderr
+
+
+def test_upstreams_second_config_class_may_ask_python_for_its_path(command):
+    pytest.importorskip("returnn")
+    assert "from lab.jobs import Count" in command("show", "config.x.their_v2", check=True).stdout

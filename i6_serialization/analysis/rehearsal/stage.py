@@ -23,6 +23,8 @@ from i6_serialization.returnn.texts import as_config, has_foreign_copier
 from i6_serialization.values.contents import is_job, is_path, objects_within
 
 _STARTS_PROGRAM = ("subprocess.Popen", "os.system", "os.exec", "os.posix_spawn", "os.spawn", "os.fork", "os.forkpty")
+# Upstream's ReturnnConfigV2, and users' classes like it, ask a new Python which folders it finds by itself.
+_ASKS_FOR_PATH = [sys.executable, "-c", "import sys; print(sys.path)"]
 _REACHES_OUT = ("socket.connect", "socket.sendto", "os.kill", "os.killpg")
 _READ_UNKNOWN = "its task reads a variable that is not set yet, and may decide otherwise with the real value"
 
@@ -46,7 +48,7 @@ class Stage:
         self._is_writing = False  # a config's `write` is running
         self._stops_at_config = False  # the task is to end with the first config that it writes
         self._has_read_unknown = False  # the task has read an unset variable before it wrote a config
-        self._black: str | None = None  # the one program that may be started just now
+        self._black: str | None = None  # the formatter, if it may be started just now
         sys.dont_write_bytecode = True
         sys.addaudithook(self._guard)
         for cls in _with_subclasses(ReturnnConfig if ConfigBase is object else ConfigBase):
@@ -133,13 +135,19 @@ class Stage:
     def _guard(self, event: str, arguments: tuple[Any, ...]) -> None:
         if not self._is_guarded:
             return
-        if event in _STARTS_PROGRAM and not (self._black and arguments[:1] == (self._black,)):
+        if event in _STARTS_PROGRAM and not self._may_start(arguments):
             raise _Stop("it starts a program")
         if event in _REACHES_OUT:
             raise _Stop("it reaches another process or machine")
         for path in changed_paths(event, arguments):
             if path != os.devnull and not path.startswith(os.path.join(self._draft.folder, "")):
                 raise _Stop(f"it would change {path}")
+
+    def _may_start(self, arguments: tuple[Any, ...]) -> bool:
+        """Tell whether an event's arguments, the program and then its command line, are those of a harmless one."""
+        if self._black and arguments[:1] == (self._black,):
+            return True
+        return arguments[:2] == (sys.executable, _ASKS_FOR_PATH)
 
     def _unknown_until_set(self, get: Callable[[Any], Any]) -> Callable[[Any], Any]:
         def get_or_unknown(variable: Any) -> Any:
