@@ -132,7 +132,8 @@ class _SendConstants:
                 pickler.save_reduce(make, (value.__name__, *value.__constraints__), obj=value)
 
         Pickler.dispatch[typing.TypeVar] = send_variable
-        for place in (builtins, "Ellipsis"), (builtins, "NotImplemented"), (dataclasses, "KW_ONLY"):
+        places = [(builtins, "Ellipsis"), (builtins, "NotImplemented")]
+        for place in [*places, (dataclasses, "KW_ONLY"), (dataclasses, "MISSING")]:
             if hasattr(*place):
                 Pickler.dispatch[getattr(*place).__class__] = functools.partial(send_constant, place)
 
@@ -143,7 +144,7 @@ class _SendConstants:
 _send_constants = _SendConstants()
 '''
 
-UNSENDABLE_NAMES = ("Ellipsis", "NotImplemented", "KW_ONLY", "TypeVar")
+UNSENDABLE_NAMES = ("Ellipsis", "NotImplemented", "KW_ONLY", "MISSING", "TypeVar")
 
 _SIGNS_OF_MACHINERY = ("__slots__", "__dataclass_fields__", "__orig_bases__")
 

@@ -118,10 +118,12 @@ def code_pieces(code: Any, where: str, destination: Destination, known: PastedTe
 
 def _note_pasted_class(cls: type, namespace: Namespace) -> str:
     """Make the values below use this class. An import would give a second one, which the file's code does not know."""
-    name = cls.__name__
-    if namespace.shared and name not in namespace.targets:
-        namespace.shared.note_definition(cls, name)
-    return ""
+    if not namespace.shared:
+        return ""
+    is_used = id(cls) in namespace.shared.pinned
+    variable = namespace.variable(cls.__name__) if is_used else None  # later code may rebind the class's own name
+    namespace.shared.note([(cls, variable)])
+    return f"{variable} = {cls.__name__}\n" if variable else ""
 
 
 def with_constants_for_workers(text: str) -> str:

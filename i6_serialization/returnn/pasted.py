@@ -47,7 +47,8 @@ def holds_unsendable_constant(text: str) -> bool:
     except (SyntaxError, ValueError, RecursionError):  # `check` reports that
         return False
     idle = {node.value for node in nodes if isinstance(node, ast.Expr)}  # as in `class Empty: ...`
-    spellings = (getattr(node, field, None) for node in nodes if node not in idle for field in ("id", "attr", "value"))
+    fields = ("id", "attr", "name", "value")
+    spellings = (getattr(node, field, None) for node in nodes if node not in idle for field in fields)
     return any(each is ... or each in UNSENDABLE_NAMES for each in spellings)
 
 

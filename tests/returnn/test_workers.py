@@ -10,7 +10,7 @@ import subprocess
 import pytest
 
 from i6_serialization import Assign, ReturnnConfig, check
-from tests.support import environment, run_python, write_files
+from tests.support import environment, execute, run_python, write_files
 
 RECIPE = (pathlib.Path(__file__).parent / "carried_code.py").read_text()
 
@@ -180,13 +180,13 @@ PASTED = """
         return n
 
     def generic():
-        return Box.__parameters__ == (T,), T.__bound__
+        return Box.__parameters__ == (T,), T.__bound__, unset is dataclasses.MISSING
 
     def same_classes():
         return mode is Mode.FAST, window == Window(shift=2), is_fast(mode), index
 
     prolog = ["import dataclasses, enum, typing", "from dataclasses import KW_ONLY", Import("decorators.doubled")]
-    prolog += ["T = typing.TypeVar('T', bound=int)", Box, Mode, Window]
+    prolog += ["T = typing.TypeVar('T', bound=int)", Box, Mode, Window, "unset = dataclasses.MISSING"]
     hooks = "hooks = {'decorated': decorated, 'generic': generic, 'same_classes': same_classes}"
     config = ReturnnConfig(
         {"mode": Mode.FAST, "window": Window(shift=2), "index": (..., 0)},
@@ -211,10 +211,20 @@ def test_pasted_code_and_options_share_their_classes_and_reach_the_workers(tmp_p
     write_files(tmp_path, {"decorators.py": DECORATORS})
     assert results_in_workers(tmp_path, PASTED) == {
         "decorated": "4",
-        "generic": "(True, <class 'int'>)",
+        "generic": "(True, <class 'int'>, True)",
         "same_classes": "(True, True, True, (Ellipsis, 0))",
     }
     assert "from recipe" not in (tmp_path / "run/returnn.config").read_text()
+
+
+class Plain:
+    size = 1
+
+
+def test_an_option_keeps_a_pasted_class_whose_name_is_used_again():
+    config = ReturnnConfig({"value": Plain()}, python_prolog=[Plain, "first, Plain = Plain, None"])
+    names = execute(config.text())
+    assert type(names["value"]) is names["first"]
 
 
 def test_a_class_variable_without_a_space_is_no_field(tmp_path):
@@ -255,7 +265,8 @@ def test_a_job_stores_a_closure_that_its_module_offers_by_name():
     [
         ("def f(x):\n    return x[..., 0]", False),
         ("class Empty: ...", False),
-        ("from typing import TypeVar\nsize: tuple[int, ...] = ()  # ...", False),
+        ("size: tuple[int, ...] = ()  # no TypeVar", False),
+        ("from dataclasses import MISSING", True),
         ("def f(index=...): pass", True),
         ("result = NotImplemented", True),
     ],

@@ -26,11 +26,6 @@ class SharedObjects:
             if package not in sys.stdlib_module_names or callable(obj):  # nobody relies on the identity of a date
                 self.written[id(obj)] = obj, variable if id(obj) in self.pinned else None
 
-    def note_definition(self, cls: type, name: str) -> None:
-        """Remember that pasted text has defined a class, which hides any earlier one of that name."""
-        self.written = {key: entry for key, entry in self.written.items() if entry[1] != name}
-        self.written[id(cls)] = cls, name
-
     def variable_of(self, obj: Any) -> str:
         """Return the variable that holds an object of an earlier text."""
         variable = self.written[id(obj)][1]
