@@ -27,24 +27,12 @@ def effects_of(module: Module, names: Names) -> dict[Target, list[Statement]]:
     for statement in module.source.definitions:
         causes = [(module, changes_by_defining(statement.node))]
         if isinstance(statement.node, ast.ClassDef):
-            causes += _changes_by_ancestors(module, statement.node.name, names)
+            _, *ancestors = names.lineage(module, statement.node.name)
+            causes += [(other, source.changes_by_subclassing(name)) for other, source, name in ancestors]
         for target in _changed(causes, names):
             if target.module:  # a library that is called for a result changes only that
                 effects.setdefault(target, {})[statement.position] = by_name(statement)
     return {target: [found[position] for position in sorted(found)] for target, found in effects.items()}
-
-
-def _changes_by_ancestors(home: Module, class_name: str, names: Names) -> Iterator[tuple[Module, Changes]]:
-    """Yield what each of the user's classes above this one does when it gets a subclass."""
-    pending, seen = [(home, class_name)], set()
-    while pending:
-        module, name = pending.pop()
-        for base in module.source.bases_of(name) if module.source else ():
-            for other, ancestor, _ in names.resolve(module, base, Trail()):
-                if other and other.source and (other, ancestor) not in seen:
-                    seen.add((other, ancestor))
-                    pending.append((other, ancestor))
-                    yield other, other.source.changes_by_subclassing(ancestor)
 
 
 def _changed(causes: list[tuple[Module, Changes]], names: Names) -> Iterator[Target]:

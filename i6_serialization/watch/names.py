@@ -7,7 +7,7 @@ import builtins
 import dataclasses
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from i6_serialization.source.homes import has_module
@@ -18,6 +18,11 @@ from i6_serialization.watch.syntax import Reference
 
 TOOLS = frozenset({"i6_core", "i6_serialization", "returnn", "sisyphus"})
 """Packages that count as libraries, although a setup has them as checkouts."""
+
+
+def is_never_own(package: str) -> bool:
+    """Tell a top-level name that is a tool's, the standard library's or a script's, wherever it would be found."""
+    return package in TOOLS or package in sys.stdlib_module_names or not package or package.startswith("__")
 
 
 @dataclasses.dataclass(eq=False)
@@ -70,7 +75,7 @@ class Names:
             if parent:
                 package = self.module(parent)
                 folders = package.folders if package else []
-            elif name in TOOLS or name in sys.stdlib_module_names or not name or name.startswith("__"):
+            elif is_never_own(name):
                 folders = []
             else:
                 folders = [*self._folders, *roots_of(name)]
@@ -111,6 +116,17 @@ class Names:
             return module
         parts = home.name.split(".") + ["__init__"] * bool(home.folders)
         return ".".join(filter(None, [*parts[: len(below) - len(module)], below]))
+
+    def lineage(self, home: Module, class_name: str) -> Iterator[tuple[Module, SourceFile, str]]:
+        """Yield a class of ``home``, and then the user's classes above it."""
+        pending, seen = [(home, class_name)], set()
+        while pending:
+            module, name = place = pending.pop()
+            if module.source and place not in seen:
+                seen.add(place)
+                yield module, module.source, name
+                bases = (each for base in module.source.bases_of(name) for each in self.resolve(module, base, Trail()))
+                pending += [(base.module, base.name) for base in bases if base.module]
 
     def resolve(self, home: Module | None, reference: Reference, trail: Trail) -> list[Target]:
         """Return what a reference in ``home`` may stand for; several things if a name is bound more than once."""

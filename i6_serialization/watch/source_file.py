@@ -95,10 +95,7 @@ class SourceFile:
         """Summarize a global under the key ``""``, and each of its methods under that method's name."""
         if name not in self._summaries:
             nodes = nodes_of(self.bindings[name])
-            methods: dict[str, list[ast.stmt]] = {}
-            for member in (member for node in nodes if isinstance(node, ast.ClassDef) for member in node.body):
-                if isinstance(member, ast.FunctionDef | ast.AsyncFunctionDef):
-                    methods.setdefault(member.name, []).append(member)
+            methods = self.methods_of(name)
             fragment = Fragment(nodes)
             self.imports[name] = [each for node in fragment.scopes.around for each in _loaded_by(node)]
             whole = fragment.summary(nodes, name, {node for same in methods.values() for node in same})
@@ -122,6 +119,14 @@ class SourceFile:
             definitions = [each.node for each in self.bindings.get(name, ()) if isinstance(each.node, DefinitionNode)]
             self._changes[name] = changes_in(Fragment(definitions))
         return self._changes[name]
+
+    def methods_of(self, name: str) -> dict[str, list[ast.stmt]]:
+        """Return the methods of the class ``name``; a property has several definitions."""
+        methods: dict[str, list[ast.stmt]] = {}
+        for member in (member for node in self._classes(name) for member in node.body):
+            if isinstance(member, ast.FunctionDef | ast.AsyncFunctionDef):
+                methods.setdefault(member.name, []).append(member)
+        return methods
 
     def bases_of(self, name: str) -> list[Reference]:
         """Return the base classes of the class ``name``."""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import itertools
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from hashlib import sha256
@@ -20,6 +21,8 @@ _DYNAMIC = re.compile(
     r"|importlib\.(?:import_module|__import__|util\.spec_from_file_location))(?![^.])"
 )
 
+_HASH_METHOD = "_sis_hash"  # is edited in order to keep a hash, and runs in no job
+
 
 class Imported(NamedTuple):
     """Something that a config imports."""
@@ -28,6 +31,7 @@ class Imported(NamedTuple):
     qualname: str  # empty for the whole module
     alias: str = ""
     is_value: bool = False  # a function or class that was given as it is; a library's then needs no record
+    only_methods: bool = False  # of a class and its bases
 
 
 @dataclasses.dataclass(eq=False)
@@ -138,7 +142,8 @@ class _Graph:
     def experiment(self, imports: list[Imported]) -> tuple[_Draft, list[_Draft]]:
         """Return an experiment's draft, and all that it reaches."""
         own = [each for each in imports if not each.is_value or self._names.module(each.module)]
-        experiment = _Draft("", members=list(dict.fromkeys(map(self._import, own))))
+        members = (self._methods(each) if each.only_methods else [self._import(each)] for each in own)
+        experiment = _Draft("", members=list(dict.fromkeys(itertools.chain.from_iterable(members))))
         reached: dict[_Draft, None] = {}
         loaded: set[Module] = set()
         waiting: list[tuple[Module, Target]] = []
@@ -191,6 +196,14 @@ class _Graph:
                 names = () if imported.qualname in ("", "*") else tuple(imported.qualname.split("."))
                 self._fill(draft, Summary("", (Reference(imported.module, names),)))
         return self._drafts[name]
+
+    def _methods(self, imported: Imported) -> Iterator[_Draft]:
+        home = self._names.module(imported.module)
+        for module, source, name in self._names.lineage(home, imported.qualname) if home else ():
+            if source.methods_of(name).keys() - {_HASH_METHOD}:
+                draft = self._draft_of(module, name)
+                self._read(draft)
+                yield from (method for method in draft.members if not method.name.endswith(f".{_HASH_METHOD}"))
 
     def _local(self, module: Module, qualname: str) -> _Draft:
         draft = _Draft(f"{module.name}.{qualname}", module)

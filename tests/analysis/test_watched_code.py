@@ -158,6 +158,43 @@ def test_every_way_to_name_code_is_watched_and_no_model_is_imported(tmp_path, ru
     assert all(step in result.stdout for step in ('source["pasted"]', ".content", '["f"].keys()'))
 
 
+def test_the_methods_of_a_written_object_are_watched_and_its_fields_are_not(tmp_path, run, edit):
+    sizes = """
+        from dataclasses import dataclass
+        from i6_serialization import added_later
+
+        class Base:
+            def heads(self): return self.dim // 64
+
+        @dataclass
+        class Sizes(Base):
+            dim: int = 256
+            @property
+            def inner(self): return 4 * self.dim
+    """
+    recipe = """
+        from i6_serialization import *
+        from sizes import Sizes
+
+        arguments = dict(unhashed_package_root=None, hashed_arguments={}, unhashed_arguments={"s": Sizes(8)})
+        configs = {
+            "plain": Sizes(8),
+            "option": ReturnnConfig({"sizes": [Sizes(8)]}),
+            "argument": Collection([PartialImport(code_object_path="builtins.dict", **arguments)]),
+        }
+    """
+    write_files(tmp_path, {"sizes.py": sizes, "exp.py": recipe})
+    assert run("lock exp.py:configs").returncode == 0
+    edit("sizes.py", "dim: int = 256", "dim: int = 512\n    bias: bool = True")
+    edit("sizes.py", "@dataclass", "@added_later('bias')\n@dataclass")
+    assert run("verify exp.py:configs --strict").stdout == "3 configs unchanged\n"
+
+    edit("sizes.py", "64", "32")
+    edit("sizes.py", "4 *", "2 *")
+    code = json.loads(run("verify exp.py:configs --json").stdout)["code"]
+    assert {each["definition"]: len(each["reused"]) for each in code} == {"sizes.Base.heads": 3, "sizes.Sizes.inner": 3}
+
+
 def test_add_records_only_what_is_new_and_lock_says_what_it_accepts(tmp_path, run, edit):
     recipe = """
         from i6_serialization import Import, ReturnnConfig

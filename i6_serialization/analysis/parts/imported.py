@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 from i6_serialization.analysis.parts.beside_hash import is_returnn_config
 from i6_serialization.errors import SerializationError
+from i6_serialization.watch.names import is_never_own
 from i6_serialization.watch.syntax import imports_in_text, summary_of_text
 from i6_serialization.watch.watcher import Imported
 
@@ -21,7 +22,14 @@ class Folder(NamedTuple):
     path: str
 
 
-Need = Imported | Folder
+class Instance(NamedTuple):
+    """The class of an object. It is imported only if the object is written into a config."""
+
+    module: str
+    qualname: str
+
+
+Need = Imported | Folder | Instance
 
 
 class NeedsFinder:
@@ -38,8 +46,11 @@ class NeedsFinder:
             # By name, so that upstream's classes count too, and need not be imported.
             self._families[cls] = {base.__name__ for base in cls.__mro__ if str(base.__module__).startswith(_PACKAGES)}
         family = self._families[cls]
+        is_config = is_returnn_config(value)
+        if is_config or "SerializerObject" in family:
+            of_parts = list(map(_as_written, of_parts))
         pasted: list[Any] = []
-        if is_returnn_config(value):
+        if is_config:
             from i6_serialization.returnn.code import leaves  # only now, as it loads Sisyphus
 
             pasted = [code for _, code in leaves([value.python_prolog, value.python_epilog])]
@@ -64,7 +75,7 @@ class NeedsFinder:
             return _folder_of(getattr(value, "import_path", None))
         if family & {"NonhashedCode", "CodeWrapper"} and isinstance(code := getattr(value, "code", None), str):
             return self.imports_in(code)
-        return _definition_behind(value) if callable(value) else []
+        return _definition_behind(value) if callable(value) else _instance_of(type(value))
 
     def imports_in(self, text: str) -> list[Need]:
         """Return what the import statements of pasted code bring in."""
@@ -72,6 +83,16 @@ class NeedsFinder:
             references = imports_in_text(text) if "import " in text else ()
             self._imports[text] = [Imported(module, ".".join(names), is_value=True) for module, names in references]
         return self._imports[text]
+
+
+def _instance_of(cls: type) -> list[Need]:
+    module = str(cls.__module__)
+    return [] if is_never_own(module.partition(".")[0]) else [Instance(module, cls.__qualname__)]
+
+
+def _as_written(need: Need) -> Need:
+    """An object's fields are in the hash, or were left out on purpose; so only its methods need watching."""
+    return Imported(*need, is_value=True, only_methods=True) if isinstance(need, Instance) else need
 
 
 def _module_attributes(function: Any) -> list[Need]:
