@@ -28,7 +28,7 @@ from i6_serialization.values.pytorch.modules import is_module
 
 _WHAT_FITS = (
     "a config (RETURNN's, a collection, a dataclass, a dict, ...), a dict of name to config object, "
-    "a generator of configs, or a function that returns one of these"
+    "a sweep made by @generator, or a function that returns one of these"
 )
 
 
