@@ -8,7 +8,7 @@ import functools
 import os
 import re
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from i6_serialization.cache.description import CallKey, Description
@@ -73,7 +73,9 @@ class PickleFileCache(CacheBase):
 
     def __init__(self, directory: str | os.PathLike[str] | None = None, pickle_protocol: int | None = None) -> None:
         if pickle_protocol is not None:
-            _entry_format().check_protocol(pickle_protocol)
+            from i6_serialization.cache.entry import check_protocol  # slow to import, so only where it is needed
+
+            check_protocol(pickle_protocol)
         self._directory = None if directory is None else absolute(directory)
         self._protocol = pickle_protocol
 
@@ -100,6 +102,7 @@ class PickleFileCache(CacheBase):
         return result
 
     def save(self, context_id: Any, result: Any) -> None:
+        from i6_serialization.cache.entry import write_entry
         from i6_serialization.cache.remembered import remember_result  # a hit does not need it
 
         key = _as_text(context_id)
@@ -108,23 +111,25 @@ class PickleFileCache(CacheBase):
         header: Description = {**known, "result": remember_result(result), "key": key, "created": time.time()}
         make_folder(self.directory)
         with replacing(self.path(key)) as file:
-            _entry_format().write_entry(file, header, result, protocol)
+            write_entry(file, header, result, protocol)
 
     def descriptions(self, prefix: str) -> Iterator[Description]:
+        from i6_serialization.cache.entry import read_description
+
         directory = self.directory
         for name in os.listdir(directory) if os.path.isdir(directory) else ():
             if name.startswith(prefix) and name.endswith(SUFFIX):
                 with contextlib.suppress(OSError, DamagedEntryError), open(os.path.join(directory, name), "rb") as file:
-                    description = _entry_format().read_description(file)
+                    description = read_description(file)
                     if name == file_stem(description["key"]) + SUFFIX:  # and is no copy that the user has made
                         yield description
 
 
 @functools.cache  # an import statement would slow each hit down
-def _entry_format() -> Any:
-    from i6_serialization.cache import entry  # slow to import, and a function that is never called needs none
+def _result_reader() -> Callable[[str, int, int, str], Any]:
+    from i6_serialization.cache.entry import read_result
 
-    return entry
+    return read_result
 
 
 def read_entry(path: str, key: str) -> tuple[Any, float]:
@@ -135,7 +140,7 @@ def read_entry(path: str, key: str) -> tuple[Any, float]:
         raise CheckpointNotExist(f"{os.path.dirname(path)} has no entry {key!r}.") from None
     try:
         status = os.fstat(descriptor)
-        return _entry_format().read_result(path, descriptor, status.st_size, key), status.st_mtime
+        return _result_reader()(path, descriptor, status.st_size, key), status.st_mtime
     finally:
         os.close(descriptor)
 
