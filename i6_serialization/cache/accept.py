@@ -64,6 +64,8 @@ def _objection(entry: Description, comparison: Comparison) -> str | None:
         return f"is from another file, {entry['file']!r}"
     if not is_same_function(entry, call):
         return f"is from another function, {entry.get('function')!r}"
+    if entry.get("has_namesake") or call.get("has_namesake"):
+        return f"may be from another function, since the file defines or defined {call['name']} more than once"
     if conflicts := comparison.conflicting_arguments(entry):
         return "has other arguments:" + "".join(
             f"\n  {line}" for line in comparison.argument_differences(entry, conflicts)

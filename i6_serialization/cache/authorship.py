@@ -4,10 +4,13 @@ from __future__ import annotations
 
 import os
 import sys
+from types import FunctionType
+from typing import Any
 
 from i6_serialization.cache.context import FuncCallContext
 from i6_serialization.cache.description import Description
 from i6_serialization.cache.scripts import SCRIPT_MODULES, script_names
+from i6_serialization.errors import SourceError
 
 
 def author_of(context: FuncCallContext) -> Description:
@@ -19,6 +22,17 @@ def author_of(context: FuncCallContext) -> Description:
     if isinstance(file, str):
         author["file"] = os.path.abspath(file)
     return author
+
+
+def has_namesake(func: Any) -> bool:
+    """Tell whether the file defines the function twice, as under ``if`` and ``else``. Entries cannot tell which ran."""
+    from i6_serialization.source.locate import locate, namesakes, wrapping_chain  # slow to import
+
+    innermost = wrapping_chain(func)[-1]
+    try:
+        return isinstance(innermost, FunctionType) and bool(namesakes(locate(innermost)))
+    except SourceError:
+        return False
 
 
 def full_names(entry: Description) -> list[str]:

@@ -27,6 +27,7 @@ class Description(TypedDict, total=False):
     unhashed: list[str]  # the names of the arguments that were left out
     owner: dict[str, str]  # a method's first argument -> its digest without the code of its class
     closure: dict[str, str]  # closed-over value -> digest
+    has_namesake: bool  # whether its file has another `def` of this name in the same place
     file: str  # of the function's module
     script: list[str]  # if that is a script: the names under which it can be imported
     accepted_from: str  # the key of the entry whose result this is

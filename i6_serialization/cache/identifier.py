@@ -7,7 +7,7 @@ import functools
 from collections.abc import Callable, Iterable, Iterator
 from typing import TYPE_CHECKING, Any
 
-from i6_serialization.cache.authorship import author_of
+from i6_serialization.cache.authorship import author_of, has_namesake
 from i6_serialization.cache.binding import signature_of
 from i6_serialization.cache.context import FuncCallContext
 from i6_serialization.cache.description import CallKey, Description, described, preview
@@ -155,6 +155,8 @@ class AutoFuncCallIdentifier(FuncCallIdentifierBase):
             "unhashed": call.left_out,
             "owner": owner_digests(call),
         }
+        if has_namesake(context.function):
+            description["has_namesake"] = True
         if self.version is None:
             description["parts"] = logic_parts(context.function)
         else:

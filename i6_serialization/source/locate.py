@@ -60,6 +60,14 @@ def locate(func: FunctionType) -> Site:
     )
 
 
+def namesakes(site: Site) -> list[DefinitionNode]:
+    """Return the other functions of this name in the same scope, without the signatures under ``@overload``."""
+    around, name = site.file.scopes.around, getattr(site.node, "name", None)
+    nodes = [node for (other, _), nodes in site.file.functions.items() if other == name for node in nodes]
+    others = [node for node in nodes if node is not site.node and around[node] is around[site.node]]
+    return [node for node in others if not any(ast.unparse(each).endswith("overload") for each in node.decorator_list)]
+
+
 def wrapping_chain(obj: Any) -> list[Any]:
     """Return ``obj`` and what it wraps (``functools.wraps``), outermost first."""
     chain = [obj]

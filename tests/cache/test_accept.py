@@ -119,6 +119,19 @@ def test_a_function_of_another_module_is_not_taken(edit):
     refused(edit(function("x", "'mine'")).f, 1, match="another f")
 
 
+def test_a_function_that_is_defined_twice_is_refused(edit):
+    fast, slow = (textwrap.indent(function("x", result), "    ") for result in ("'fast'", "'slow'"))
+    edit(f"if True:\n{fast}else:\n{slow}").f(1)
+    refused(edit(f"if False:\n{fast}else:\n{slow}").f, 1, match="more than once")
+    refused(edit(function("x", "'slow'")).f, 1, match="more than once")
+
+
+def test_overloads_and_other_scopes_are_no_second_definition(edit):
+    others = "import typing\nclass C:\n    def f(self): ...\n@typing.overload\ndef f(x: int): ...\n"
+    edit(others + function("x", "'old'")).f(1)
+    assert edit(others + function("x", "'new'")).f.accept(1) == "old"
+
+
 def test_a_lambda_is_refused():
     checkpoint(lambda x: x)(1)
     refused(checkpoint(lambda x: -x), 1, match="lambda")
