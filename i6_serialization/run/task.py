@@ -62,7 +62,7 @@ class Task(NamedTuple):
     sources: tuple[tuple[str, str], ...] = ()  # the names and texts of the files whose functions are sent by value
     script: Script | None = None
     own_packages: tuple[str, ...] = ()
-    registrations: tuple[bytes, ...] = ()  # of register_state
+    registrations: tuple[bytes, ...] = ()  # of register_state and register
 
 
 class Outcome(NamedTuple):

@@ -16,7 +16,6 @@ T = TypeVar("T")
 _FIXED = ATOMS | CONTAINERS | {object, types.FunctionType, types.MethodType, types.ModuleType}
 
 _functions: dict[type, Callable[[Any], Any]] = {}
-_used: set[type] = set()  # those whose function has been called in this process
 
 
 def register_state(cls: type[T], function: Callable[[T], Any]) -> None:
@@ -63,9 +62,9 @@ def is_registered(cls: type) -> bool:
     return bool(_functions) and _nearest(cls) is not None
 
 
-def used_registrations() -> list[tuple[type, Callable[[Any], Any]]]:
-    """Return the classes and functions on which a hash has rested so far. A worker needs these to hash alike."""
-    return [(cls, function) for cls, function in list(_functions.items()) if cls in _used]
+def state_functions() -> list[tuple[type, Callable[[Any], Any]]]:
+    """Return each registered class with its function. A worker needs these to hash alike."""
+    return list(_functions.items())
 
 
 @functools.lru_cache(maxsize=1024)
@@ -78,7 +77,6 @@ def registered_state(obj: Any) -> Any:
     cls: type = type(obj)
     base, name = _nearest(cls), cls.__qualname__
     assert base is not None
-    _used.add(base)
     try:
         state = _functions[base](obj)
     except Exception as error:

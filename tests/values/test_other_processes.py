@@ -55,6 +55,26 @@ def test_the_workers_of_an_executor_follow_registered_states(tmp_path):
     assert (tmp_path / "calls").read_text() == "xx"
 
 
+def test_a_call_that_hashes_or_writes_follows_the_scripts_registrations(tmp_path):
+    driver = """
+        import ipaddress
+        from i6_serialization import Constructor, Executor, content_hash, register, register_state, to_python
+        import lexicon
+
+        register_state(lexicon.Lexicon, lambda each: each.file)
+        register(ipaddress.IPv4Address, lambda address: Constructor(ipaddress.ip_address, str(address)))
+
+        def call():
+            return content_hash(lexicon.Lexicon("a")), to_python({"x": ipaddress.ip_address("1.2.3.4")})
+
+        with Executor("cache", max_workers=1) as executor:
+            in_worker = executor.submit(call).result()
+        assert in_worker == call(), in_worker
+    """
+    write_files(tmp_path, {"lexicon.py": LEXICON, "driver.py": driver})
+    assert run_python("driver.py", cwd=tmp_path).stderr == ""
+
+
 @pytest.mark.parametrize("other", [1, Path("/data/a")])
 def test_a_job_writes_the_interpolations_that_were_hashed(monkeypatch, other):
     conf = pytest.importorskip("omegaconf").OmegaConf
