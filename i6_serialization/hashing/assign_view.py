@@ -37,6 +37,8 @@ class Viewer:
 
     def view(self, value: Any) -> Any:
         """Return what is hashed in place of ``value``."""
+        if type(value) is View:  # as a record's own, which must follow this viewer's root and share its memo
+            value = value.value
         if type(value) in ATOMS or isinstance(value, NotHashed):
             return value
         key = id(value), self._prefix
@@ -97,8 +99,6 @@ class View(HashedAs):
             return viewer.one_level(value)
         if isinstance(value, types.FunctionType) or issubclass(cls, type):
             return Tagged("import", viewer.name(value))
-        if cls is View:  # a record's own, which must follow this viewer's root and share its memo
-            return viewer.view(value.value)
         if cls is Tagged:  # a record is tagged with its class
             tag = viewer.name(value.tag) if isinstance(value.tag, type) else value.tag
             return Tagged(tag, viewer.one_level(value.state))

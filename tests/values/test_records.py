@@ -12,12 +12,14 @@ import weakref
 import pytest
 
 from i6_serialization import (
+    Assign,
     JsonError,
     NotAllowedError,
     ReturnnConfig,
     basic_unit,
     check,
     content_hash,
+    diff,
     get_init_parameters_or_fail,
     json_dumps,
     json_loads,
@@ -26,6 +28,7 @@ from i6_serialization import (
     short_hash,
     to_python,
 )
+from tests.analysis.values import Recorded
 from tests.support import execute
 from tests.values.holders import Data, Plain
 
@@ -69,6 +72,11 @@ def test_serialize_leaves_vars_as_it_is(cls):
         assert short_hash(obj) == short_hash(made) != short_hash(cls(1))
         assert content_hash(obj) == content_hash(made) != content_hash(cls(1))
     assert execute(to_python({"x": vars(made)}))["x"] == {"held": 1}
+
+
+def test_diff_names_an_edit_once_under_an_assign_in_a_record():
+    old, new = (Recorded(Assign("model", Recorded(rate))) for rate in (0.1, 0.2))
+    assert [(change.path, change.hashed) for change in diff(old, new).changes] == [("inner.value.inner", True)]
 
 
 def test_the_name_in_stored_pickles_stays():
