@@ -54,6 +54,8 @@ class Kind(NamedTuple):
     rests_on_process: Callable[[Any], bool] | None = None
     #: Whether the order of the state's entries may reach a result, as that of a dict may.
     keeps_order: bool = False
+    #: The entry of such a state that may hold the dotted name of code, which then counts in the content hash.
+    code_entry: str | None = None
     #: What Sisyphus's hash takes in beside the state, in words for `check`.
     drift: str | None = None
     #: Whether the state has what a user sets on an instance. Otherwise that is added to it.
@@ -177,7 +179,11 @@ KINDS: dict[str, Kind] = {
     "numpy.generic": Kind(arrays.array_state, arrays.array_contents),
     "numpy.ndarray": Kind(arrays.array_state, arrays.array_contents),
     "omegaconf.basecontainer.BaseContainer": Kind(
-        omegaconf.tree_state, calls=omegaconf.tree_calls, rests_on_process=omegaconf.has_interpolation, keeps_order=True
+        omegaconf.tree_state,
+        calls=omegaconf.tree_calls,
+        rests_on_process=omegaconf.has_interpolation,
+        keeps_order=True,
+        code_entry="_target_",  # what Hydra's `instantiate` calls
     ),
     "pandas.DataFrame": Kind(arrays.frame_state, arrays.frame_contents),
     "pandas.Index": Kind(arrays.index_state, arrays.column_contents),

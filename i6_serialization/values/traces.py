@@ -11,6 +11,7 @@ from i6_serialization.values.origin import is_library
 
 # What SciPy's sparse matrices compute when first asked, and an address that scikit-learn's vectorizers note.
 _TRACES = frozenset({"_has_canonical_format", "_has_sorted_indices", "_stop_words_id"})
+_AUTOCAST_TRACES = frozenset({"prev", "prev_cache_enabled", "prev_fastdtype"})  # the settings that it will restore
 
 
 def without_traces_of_use(cls: type, state: Any) -> Any:
@@ -21,6 +22,8 @@ def without_traces_of_use(cls: type, state: Any) -> Any:
         return _with_generator_named(state)
     if "pyfunc" in state and look_up("numpy", "vectorize") in cls.__mro__:
         return _as_newly_vectorized(state)
+    if hasattr(cls, "__enter__") and look_up("torch", "autocast") in cls.__mro__:
+        return {name: value for name, value in state.items() if name not in _AUTOCAST_TRACES}
     return _without_notes(state)
 
 

@@ -15,6 +15,9 @@ HEAD = (
     "import itertools, logging, math, operator, os, pathlib, random, re, string, threading, time, types, typing\n"
 )
 NUMPY, PANDAS, TORCH = "import numpy\n", "import pandas\n", "import torch\n"
+PYDANTIC = "import pydantic\n"
+AUTOCAST = TORCH + "@torch.autocast('cpu', enabled=True)\ndef f(): return (torch.eye(2) @ torch.eye(2)).dtype\n"
+HYDRA = "import hydra, omegaconf\nX = omegaconf.OmegaConf.create({'net': [{'_target_': __name__ + '.Net'}]})\n"
 
 
 def giving(expression, setup=""):
@@ -112,6 +115,28 @@ CHANGING = {
         "list(X)", TORCH + "X = torch.nn.ParameterDict([(name, torch.ones(1)) for name in '«ab¦ba»'])"
     ),
     "unused level": giving("list(X.levels[0])", PANDAS + "X = pandas.MultiIndex.from_tuples([(1, 1), («2¦3», 1)])[:1]"),
+    "shared layer or copies": giving(
+        "len(list(X.parameters()))",
+        TORCH + "import copy\nA = torch.nn.LayerNorm(1)\nX = torch.nn.ModuleList([A, «A¦copy.deepcopy(A)»])",
+    ),
+    "tied weights": giving(
+        "len(list(X.parameters()))",
+        TORCH + "X = torch.nn.Sequential(*map(torch.nn.LayerNorm, (1, 1)))\n«¦X[1].weight = X[0].weight»",
+    ),
+    "compiled function": giving("f()", TORCH + "@torch.compile(backend='eager')\ndef f(): return «1¦2»"),
+    "compiled module": giving(
+        "X(torch.ones(1))",
+        TORCH
+        + "class M(torch.nn.Module):\n def forward(s, x): return «2¦3» * x\nX = torch.compile(M(), backend='eager')",
+    ),
+    "option of autocast": giving("f()", AUTOCAST.replace("True", "«True¦False»")),
+    "type in a pydantic dataclass": giving(
+        "C(1)", PYDANTIC + "@pydantic.dataclasses.dataclass\nclass C: a: «int¦float»"
+    ),
+    "option of a pydantic dataclass": giving(
+        "C('A')", PYDANTIC + "@pydantic.dataclasses.dataclass(config={'str_to_lower': «True¦False»})\nclass C: a: str"
+    ),
+    "target of Hydra": giving("hydra.utils.instantiate(X).net[0].k", HYDRA + "class Net: k = «1¦2»"),
 }
 
 HARMLESS = {
@@ -201,6 +226,31 @@ HARMLESS = {
         "X.defaults", TORCH + "class S(torch.optim.SGD): pass\nX = S([torch.ones(1)])\n«¦X._opt_called = True»"
     ),
     "frozen distribution": giving("float(X.mean())", "import scipy.stats\nX = scipy.stats.uniform(1, 2)\n«¦X.rvs()»"),
+    "shared activation": giving(
+        "len(X)", TORCH + "A = torch.nn.ReLU()\nX = torch.nn.Sequential(A, «A¦torch.nn.ReLU()»)"
+    ),
+    "autocast was entered": giving("f()", AUTOCAST + "«¦f()»"),
+    "compiled function was called": giving(
+        "f(torch.ones(1))", TORCH + "f = torch.compile(lambda x: 2 * x, backend='eager')\n«¦f(torch.ones(1))»"
+    ),
+    "compiled module was called": giving(
+        "X(torch.ones(1))", TORCH + "X = torch.compile(torch.nn.LayerNorm(1), backend='eager')\n«¦X(torch.ones(1))»"
+    ),
+    "module was compiled elsewhere": giving(
+        "X.k", TORCH + "class M(torch.nn.Module): k = 1\nX = M()\n«¦torch.compile(X, backend='eager')»"
+    ),
+    "pydantic dataclass was used": giving(
+        "C(None).a",
+        PYDANTIC + "@pydantic.dataclasses.dataclass\nclass C: a: 'D | None'\nclass D(enum.Enum): A = 1\n«¦C(None)»",
+    ),
+    "beside a target of Hydra": giving(
+        "hydra.utils.instantiate(X).net[0].k", HYDRA + "class Net: k = 1\nclass Other: k = «1¦2»"
+    ),
+    "field added to the base of a steered class": giving(
+        "C().b",
+        "from i6_serialization import added_later\n«¦@added_later('a')»\n@dataclasses.dataclass\nclass B:\n"
+        " k: int = 1\n «¦a: int = 0»\n@added_later('b')\n@dataclasses.dataclass\nclass C(B): b: int = 1",
+    ),
 }
 
 

@@ -33,6 +33,25 @@ def test_metadata_tells_a_library(tmp_path, monkeypatch, expected, folder, metad
     assert import_roots("tool") == [str(root)]
 
 
+def test_a_key_covers_the_submodules_that_a_package_imports(tmp_path):
+    script = """
+        import nets, i6_serialization as i6
+        def build(name):
+            return getattr(nets, name).SIZE
+        keys = [i6.serialize_funct(build, ["lstm"])[0]]
+        import nets.tools
+        with open(nets.__file__, "w") as file:
+            file.write("from . import tools")
+        keys.append(i6.serialize_funct(build, ["lstm"])[0])
+        nets.lstm.SIZE = 2
+        keys.append(i6.serialize_funct(build, ["lstm"])[0])
+        assert keys[0] == keys[1] != keys[2]
+    """
+    package = {"nets/__init__.py": "from . import lstm", "nets/lstm.py": "SIZE = 1", "nets/tools.py": ""}
+    write_files(tmp_path, {"script.py": script, **package})
+    assert run_python("script.py", cwd=tmp_path).stderr == ""
+
+
 def test_a_registered_package_counts_by_its_code_also_in_a_worker(tmp_path):
     script = """
         import sys

@@ -21,9 +21,9 @@ from i6_serialization.hashing.steering import steered_sis_hash
 from i6_serialization.source.classes import functions_behind, is_generated
 from i6_serialization.source.homes import import_path
 from i6_serialization.values.added import added_attributes, own_bases, sets_attribute
-from i6_serialization.values.fields import old_name
+from i6_serialization.values.fields import old_name, steered_fields
 from i6_serialization.values.kind import class_path, kind_of
-from i6_serialization.values.libraries.pydantic import subscripted
+from i6_serialization.values.libraries.pydantic import dataclass_definition, subscripted
 from i6_serialization.values.markers import HOOK, stood_in_for
 from i6_serialization.values.origin import cache_clearers, is_library, is_library_class, module_globals
 from i6_serialization.values.plain import LITERALS, ONLY_STR
@@ -150,7 +150,7 @@ def _fields(cls: Any) -> list[Any]:
     """Return what the generated methods of an enum, or of a class with fields, were made from."""
     if issubclass(cls, enum.Enum):
         return [part for name, member in cls.__members__.items() for part in (name, member._value_)]
-    left_out = {*getattr(cls, "__added_later__", ()), *getattr(cls, "__unhashed_fields__", ())}
+    left_out = steered_fields(cls, "added_later") | steered_fields(cls, "unhashed_fields")
     if definition := kind_of(cls).definition:
         return definition(cls, left_out)
     own = vars(cls)
@@ -168,7 +168,7 @@ def _fields(cls: Any) -> list[Any]:
             parts.append("<none>" if default is dataclasses.MISSING else default)
             if field.metadata:
                 parts.append(_sorted_metadata(field.metadata))
-    return parts
+    return parts + dataclass_definition(cls, left_out)
 
 
 def _sorted_metadata(metadata: MappingProxyType[Any, Any]) -> MappingProxyType[Any, Any]:

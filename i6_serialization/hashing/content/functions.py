@@ -17,6 +17,7 @@ from i6_serialization.hashing.content.indirect import indirect_values
 from i6_serialization.hashing.content.libraries import library_path
 from i6_serialization.source.fingerprint import Fingerprint, Reference, bytecode_fingerprint, fingerprint_of
 from i6_serialization.source.locate import wrapping_chain
+from i6_serialization.source.parsed import earlier_texts, parse, versions_of
 from i6_serialization.source.variables import Absent, closure_of, global_value
 from i6_serialization.values.markers import stood_in_for
 from i6_serialization.values.origin import is_library, is_library_package
@@ -137,6 +138,20 @@ def _import_own(name: str, package: str | None) -> Any:
     return Absent.UNDEFINED
 
 
+def own_definitions(path: str) -> list[Any]:
+    """Return what a dotted name leads to in the user's code, which is imported; nothing for a library's name."""
+    name, *attributes = path.split(".")
+    value = _import_own(name, None)
+    for attribute in attributes:
+        if type(value) is Absent:
+            break
+        holder, name = value, f"{name}.{attribute}"
+        value = getattr(holder, attribute, Absent.UNDEFINED)
+        if value is Absent.UNDEFINED and hasattr(holder, "__path__"):
+            value = _import_own(name, None)
+    return [] if type(value) is Absent else [value]
+
+
 def _library_closure(func: FunctionType) -> Node | SameAs:
     """Describe what a library's decorator or factory made: it holds the user's function or values."""
     module, code, attributes = str(func.__globals__.get("__name__")), func.__code__, vars(func)
@@ -147,6 +162,8 @@ def _library_closure(func: FunctionType) -> Node | SameAs:
             return SameAs(attributes["__wrapped__"])
     if module == "functools" and "registry" in attributes:  # singledispatch, whose closure holds a cache
         return Node("singledispatch", [dict(attributes["registry"])], IN_LOGIC)
+    if module == "torch._dynamo.eval_frame" and "get_compiler_config" in attributes and "__wrapped__" in attributes:
+        return Node("compiled", [attributes["__wrapped__"]], IN_LOGIC)  # its closure holds the compiler's live state
     name = func.__qualname__ if func.__name__ == code.co_name and "__wrapped__" not in attributes else code.co_name
     if code.co_name == "<lambda>":  # which has no name to tell it from its neighbours
         try:
@@ -158,11 +175,21 @@ def _library_closure(func: FunctionType) -> Node | SameAs:
     return Node("library function", [module.partition(".")[0], name, *held], IN_LIBRARY)
 
 
-def module_node(module: ModuleType) -> Node:
+def module_node(module: ModuleType, *, for_cache: bool) -> Node:
     """Describe a module that is used as a whole, as in ``getattr(module, name)``."""
     if is_library(vars(module)):
         return Node("module", [module.__name__])
     namespace, below = vars(module), f"{module.__name__}."
     # Submodules are left out, since they appear whenever someone imports them.
     names = [n for n, v in namespace.items() if not (isinstance(v, ModuleType) and v.__name__ == below + n)]
+    if for_cache and len(names) < len(namespace):
+        names = list({*names, *_imported_by(namespace) & namespace.keys()})  # but these are always there
     return _namespace_node(namespace, [name for name in names if not name.startswith("__")])
+
+
+def _imported_by(namespace: dict[str, Any]) -> set[str]:
+    """Return the names that a module's own imports bind, as ``from . import conformer`` does."""
+    filename = namespace.get("__file__") or ""
+    kept = filter(None, map(parse, earlier_texts.get(filename, ())))  # the file may have been edited since
+    file = next(kept, None) or next(versions_of(filename, namespace), None)
+    return file.imported_names if file else set()

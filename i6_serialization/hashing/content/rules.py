@@ -18,7 +18,7 @@ from i6_serialization.hashing.content.built_ins import (
 from i6_serialization.hashing.content.classes import class_node
 from i6_serialization.hashing.content.digest import lasting_digest, quick_digest
 from i6_serialization.hashing.content.files import digest_behind, may_name_a_file
-from i6_serialization.hashing.content.functions import function_node, module_node
+from i6_serialization.hashing.content.functions import function_node, module_node, own_definitions
 from i6_serialization.hashing.content.graph import GAP, IN_DATA, IN_LIBRARY, Node, Rule, SameAs, digest_of
 from i6_serialization.hashing.content.instances import instance_node
 from i6_serialization.hashing.content.python_forms import form_node, may_differ_by_python
@@ -100,7 +100,7 @@ def _rule_for(cls: type, has_sis_hash: bool, for_cache: bool) -> Rule:
     if issubclass(cls, type):
         return _LASTING_RULES[type]
     if issubclass(cls, ModuleType):
-        return lambda module, _: module_node(module)
+        return lambda module, _: module_node(module, for_cache=for_cache)
     if has_hook(cls):
         return lambda obj, context: Node("stand-in", list(getattr(obj, HOOK)), context)
     if has_sis_hash and (rule := _sisyphus_rule(cls)):
@@ -175,7 +175,10 @@ def _with_file(rule: Rule, path: Any, context: int) -> Node | SameAs:
 
 def _whole_state(obj: Any, context: int) -> Node:
     """Describe an object by its state as a whole. If that is a dict, its order counts wherever a dict's does."""
-    return Node("object with state", [type(obj), hashed_state(obj)], context)
+    cls, state = type(obj), hashed_state(obj)
+    path = state.get(kind_of(cls).code_entry) if kind_of(cls).code_entry and type(state) is dict else None
+    code = own_definitions(path) if type(path) is str else []
+    return Node("object with state", [cls, state, *code], context)
 
 
 def _built_in_function(function: Any, context: int) -> Node:

@@ -125,17 +125,32 @@ def model_definition(cls: Any, left_out: Collection[str]) -> list[Any]:
     """Return what the class declares beside its methods: types, defaults, constraints, and its validators' fields."""
     # Resolve forward references now, or the first use of the class would move its hash.
     cls.model_rebuild(raise_errors=False, _parent_namespace_depth=0)
-    parts: list[Any] = [
-        [name, _type(info.annotation), _field_options(info)]
-        for name, info in cls.model_fields.items()
-        if name not in left_out
-    ]
+    parts = _declared_fields(cls.model_fields, left_out)
     for name, private in cls.__private_attributes__.items():
         parts.append([name, _given(private.default), private.default_factory])
-    for group in _DECORATOR_GROUPS:
-        for name, decorator in getattr(cls.__pydantic_decorators__, group).items():
-            parts.append([group, name, _options(decorator.info, _DECORATOR_OPTIONS)])
-    return parts
+    return parts + _decorated_methods(cls)
+
+
+def dataclass_definition(cls: Any, left_out: Collection[str]) -> list[Any]:
+    """Return what a dataclass declares for its validation, if pydantic has made it."""
+    if "__pydantic_fields__" not in vars(cls):
+        return []
+    sys.modules["pydantic"].dataclasses.rebuild_dataclass(cls, raise_errors=False, _parent_namespace_depth=0)
+    options = dict(getattr(cls, "__pydantic_config__", None) or {})
+    return [*_declared_fields(cls.__pydantic_fields__, left_out), *_decorated_methods(cls), options]
+
+
+def _declared_fields(fields: dict[str, Any], left_out: Collection[str]) -> list[Any]:
+    kept = {name: info for name, info in fields.items() if name not in left_out}
+    return [[name, _type(info.annotation), _field_options(info)] for name, info in kept.items()]
+
+
+def _decorated_methods(cls: Any) -> list[Any]:
+    return [
+        [group, name, _options(decorator.info, _DECORATOR_OPTIONS)]
+        for group in _DECORATOR_GROUPS
+        for name, decorator in getattr(cls.__pydantic_decorators__, group).items()
+    ]
 
 
 def _given(default: Any) -> list[Any]:

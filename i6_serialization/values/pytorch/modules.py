@@ -12,8 +12,10 @@ import sys
 from typing import Any
 
 from i6_serialization.source.annotations import lenient_signature
+from i6_serialization.source.homes import look_up
 from i6_serialization.values.pytorch.hooks import Hook, hooks_of, listed_hooks, numbered_hooks
 from i6_serialization.values.pytorch.parametrized import Norm, is_parametrized, norms_of, plain_class, with_norms
+from i6_serialization.values.pytorch.tensors import marks_of
 from i6_serialization.values.pytorch.twins import fresh_twins
 from i6_serialization.values.pytorch.weights import judge_weights
 
@@ -64,7 +66,7 @@ def is_module(value: Any) -> bool:
 
 @functools.cache
 def _bookkeeping() -> frozenset[str]:
-    return frozenset(vars(sys.modules["torch"].nn.Module())) | {"_compiled_call_impl"}
+    return frozenset(vars(sys.modules["torch"].nn.Module())) | {"_compiled_call_impl", "_is_torch_compile"}
 
 
 def _own_attributes(module: Any) -> dict[str, Any]:
@@ -80,11 +82,25 @@ def _transient_buffers(module: Any) -> list[str]:
     return sorted(name for name in module._non_persistent_buffers_set if name in module._buffers)
 
 
+def _ties(module: Any) -> dict[str, str]:
+    """Map each parameter's further names to its first. A child answers for what is tied within it."""
+    named = list(module._parameters.items())
+    for prefix, child in module._modules.items():
+        if child is not None:
+            named += child.named_parameters(prefix)
+    first_names: dict[int, str] = {}
+    pairs = [(name, first_names.setdefault(id(value), name)) for name, value in sorted(named) if value is not None]
+    return {name: first for name, first in pairs if name != first}
+
+
 def module_state(module: Any) -> dict[str, Any]:
     """Return everything that a module holds, weights included."""
     is_torchs = plain_class(module).__module__.startswith("torch.nn.")
+    attributes = _settings(module) if is_torchs else _own_attributes(module)
+    if type(module) is look_up("torch._dynamo.eval_frame", "OptimizedModule"):
+        attributes = {}  # the compiler's live state; what a user sets goes to the module inside
     state = {
-        **(_settings(module) if is_torchs else _own_attributes(module)),
+        **attributes,
         **module._parameters,
         **module._buffers,
         "<modules>": list(module._modules.items()),
@@ -93,6 +109,8 @@ def module_state(module: Any) -> dict[str, Any]:
     }
     if transient := _transient_buffers(module):
         state["<transient>"] = transient
+    if tied := _ties(module):
+        state["<tied>"] = tied
     if isinstance(module, sys.modules["torch"].nn.ParameterDict) and list(module) != sorted(module):
         state["<order>"] = list(module)
     if is_parametrized(module) and not is_torchs:  # the class that torch made passes for one of torch's
@@ -182,7 +200,7 @@ def _completed(
     construction.frozen = [name for name in state if fresh[name].requires_grad and not state[name].requires_grad]
     kept, construction.left_out = (list(state), []) if with_weights else judge_weights(module, twin, other_twin)
     tensors, fresh = _tensors(module), _tensors(twin)
-    construction.marks = {name: dict(vars(t)) for name, t in tensors.items() if vars(t).keys() - vars(fresh[name])}
+    construction.marks = {name: marks_of(t) for name, t in tensors.items() if marks_of(t).keys() - vars(fresh[name])}
     construction.weights = {name: state[name].detach() for name in kept}
     return construction
 
