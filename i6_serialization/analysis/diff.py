@@ -4,12 +4,14 @@ from __future__ import annotations
 
 from typing import Any
 
-from attrs import frozen
+from attrs import evolve, frozen
 
 from i6_serialization.analysis.changes import Change, listed
 from i6_serialization.analysis.comparison.nodes import Comparison
 from i6_serialization.analysis.parts.capture import Capture
 from i6_serialization.analysis.snapshot import Snapshot
+from i6_serialization.hashing.assign_view import Viewer
+from i6_serialization.values.kind import kind_of
 
 
 @frozen(kw_only=True, repr=False)
@@ -78,6 +80,15 @@ def diff(old: Any, new: Any) -> Diff:
         >>> diff({"dims": [8, 16], "scale": 1}, {"dims": [4, 8, 16], "scale": 1.0}).changes
         [<Change ["dims"][0]: (absent) -> 4>, <Change ["scale"]: 1 -> 1.0>]
     """
+    found = _diff(old, new)
+    if found.same_hash or not (kind_of(type(old)).drift and kind_of(type(new)).drift):
+        return found
+    # In Sisyphus's hash, a library's bookkeeping would bury the values. It is listed where it is the only cause.
+    by_values = _diff(*map(Viewer(None).view, (old, new)))
+    return found if by_values.same_hash else evolve(found, changes=by_values.changes)
+
+
+def _diff(old: Any, new: Any) -> Diff:
     first, second = Capture(portable=False), Capture(portable=False)
     first.add("old", old)
     second.add("new", new)

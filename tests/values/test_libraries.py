@@ -2,12 +2,13 @@
 
 import fractions
 import random
+import sys
 
 import pytest
 
 from i6_serialization import Assign, ReturnnConfig, check, content_hash, diff, short_hash, to_python
 from i6_serialization.hashing.content import key_hash
-from tests.support import execute, run_code
+from tests.support import execute, run_code, write_files
 from tests.values.holders import Plain
 
 
@@ -78,6 +79,28 @@ def test_diff_names_the_entries_of_a_tree(conf):
     assert changed(old, new) == ["value.opt.lr", "value.sizes[1]"]
     assert [change.path for change in diff(old, new).changes] == ["opt.lr", "sizes[1]"]
     assert not check(ReturnnConfig({"opt": old.opt}))
+
+
+def test_the_content_hash_follows_a_target_into_its_package(conf, tmp_path, monkeypatch):
+    write_files(tmp_path, {"hydra_nets/__init__.py": "", "hydra_nets/lstm.py": "class Net: k = 1"})
+    monkeypatch.syspath_prepend(tmp_path)
+    tree = conf.create({"_target_": "hydra_nets.lstm.Net"})
+    before = hashes(tree)
+    sys.modules["hydra_nets.lstm"].Net.k = 2
+    assert [a == b for a, b in zip(before, hashes(tree), strict=True)] == [False, False, True]
+    del sys.modules["hydra_nets"], sys.modules["hydra_nets.lstm"]
+
+
+def test_a_target_that_is_not_the_users_counts_by_its_text(conf):
+    targets = ("???", "", ".a", "no_such.Net", "tests.no_such.Net", "torch.nn.ReLU", 1)
+    assert all_differ(*(conf.create({"_target_": target}) for target in targets))
+
+
+def test_diff_names_the_arguments_of_bare_fiddle_configs(fdl):
+    old, new = (fdl.Config(fractions.Fraction, numerator=fdl.Config(fractions.Fraction, numerator=k)) for k in (1, 2))
+    assert [(change.path, change.old, change.new) for change in diff(old, new).changes] == [
+        ("numerator.numerator", 1, 2)
+    ]
 
 
 def test_a_tree_is_written_as_a_call(conf):

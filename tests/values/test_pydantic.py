@@ -55,6 +55,15 @@ def test_diff_names_the_fields():
     assert [change.path for change in diff(Assign("x", old), Assign("x", new)).changes] == ["value.opt.lr"]
 
 
+def test_diff_lists_the_bookkeeping_only_if_no_value_differs():
+    old, new = m.Training(), m.Training(opt={"lr": 0.2})
+    found = diff(old, new)
+    assert [change.path for change in found.changes] == ["opt.lr"]
+    assert (found.old_hash, found.new_hash) == (short_hash(old), short_hash(new))
+    (change,) = diff(old, m.Training(opt=old.opt)).changes
+    assert change.hashed and "fields_set" in change.path
+
+
 def test_check_reports_the_hash_of_sisyphus_only():
     assert [problem.code for problem in check(ReturnnConfig({"x": m.Optimizer()}))] == ["drifting-state"]
     assert not check(Assign("x", m.Optimizer()))
