@@ -23,7 +23,9 @@ def __getattr__(name):
     import importlib.util
     import sys
 
-    if name not in {names!r} or importlib.util.find_spec(f"{{__name__}}.{{name}}"):
+    names = ["__all__", *{names!r}]  # a star import asks for the first
+    is_offered = name in names or ("*" in names and not name.startswith("__"))
+    if not is_offered or importlib.util.find_spec(f"{{__name__}}.{{name}}"):
         raise AttributeError(f"module {{__name__!r}} has no attribute {{name!r}}")
     del globals()["__getattr__"]
     exec({source!r}, globals())

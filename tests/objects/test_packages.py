@@ -111,6 +111,14 @@ def test_the_package_above_a_copy_runs_only_if_it_is_needed(setup, model, size):
     assert size_in(setup / "out" / "c") == f"{size}\n"
 
 
+@pytest.mark.parametrize("model", ["from lab import SIZE", "from lab import *"])
+def test_star_imports_pass_through_the_package_above_a_copy(setup, model):
+    files = {"lab/__init__.py": "from .sizes import *", "lab/sizes.py": "SIZE = 7", "lab/nets/small.py": model}
+    write_files(setup / "recipe", files)
+    ReturnnConfig({}, python_epilog=copying()).write(setup / "out" / "c")
+    assert size_in(setup / "out" / "c") == "7\n"
+
+
 def test_several_writers_can_make_one_copy(setup):
     config = ReturnnConfig({}, python_epilog=copying())
     with concurrent.futures.ThreadPoolExecutor(4) as pool:
