@@ -39,6 +39,7 @@ PORTABLE = Factory(
     '''\
     """Call a factory. Worker processes get what it defines by calling it again."""
     import functools, inspect, os, sys, types
+    from builtins import globals, vars  # an option may have taken these names
 
     class Scope(types.ModuleType):
         def __reduce__(self):
@@ -101,7 +102,7 @@ class _SendArrays:
         Pickler.dispatch.pop(numpy.ndarray, None)
 
     def __reduce__(self):
-        return type(self), ()
+        return self.__class__, ()
 
 
 _send_arrays = _SendArrays()

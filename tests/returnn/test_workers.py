@@ -189,7 +189,7 @@ PASTED = """
     prolog += ["T = typing.TypeVar('T', bound=int)", Box, Mode, Window, "unset = dataclasses.MISSING"]
     hooks = "hooks = {'decorated': decorated, 'generic': generic, 'same_classes': same_classes}"
     config = ReturnnConfig(
-        {"mode": Mode.FAST, "window": Window(shift=2), "index": (..., 0)},
+        {"mode": Mode.FAST, "window": Window(shift=2), "index": (..., 0), "type": "a", "vars": [], "globals": {}},
         {"is_fast": lambda mode: mode is Mode.FAST},
         python_prolog=prolog,
         python_epilog=[generic, same_classes, decorated, hooks],
