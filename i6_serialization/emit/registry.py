@@ -59,6 +59,11 @@ def register(cls: type[T], form: Callable[[T], Any], *, subclasses: bool = False
     _registered[cls] = (form, subclasses)
 
 
+def registered_forms() -> list[tuple[type, Callable[[Any], Any], bool]]:
+    """Return the arguments of each `register` call that is in force."""
+    return [(cls, form, subclasses) for cls, (form, subclasses) in list(_registered.items())]
+
+
 def rule_for(cls: Any) -> Rule:
     """Return the rule for instances of ``cls``. The last resort is the pickle protocol."""
     for base in cls.__mro__:

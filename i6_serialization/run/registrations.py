@@ -31,7 +31,7 @@ def _registrations() -> Iterator[Callable[[], None]]:
     for cls, function in state_functions():
         yield functools.partial(register_state, cls, function)
     if registry := sys.modules.get("i6_serialization.emit.registry"):  # slow to import, and without it there are none
-        for cls, (form, subclasses) in list(registry._registered.items()):
+        for cls, form, subclasses in registry.registered_forms():
             yield functools.partial(registry.register, cls, form, subclasses=subclasses)
 
 

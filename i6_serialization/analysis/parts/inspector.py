@@ -93,7 +93,7 @@ class Inspector:
         """Read the views of `Assign` and of records as the values that they stand for."""
         owner = users_value(view) if owner is None else owner
         inner = view._hashed_value()
-        while type(inner) is View and (type(inner.value) in (View, Tagged) or type(owner) in CONTAINERS):
+        while type(inner) is View and (type(inner.value) is Tagged or type(owner) in CONTAINERS):
             inner = inner._hashed_value()
         if type(inner) is Tagged and hasattr(type(owner), "use_for_hash") and has_own_hash(owner):
             # A serializer object, whose class is hashed only under a view.
