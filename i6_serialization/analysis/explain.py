@@ -98,6 +98,8 @@ class Explanation:
         label = job_name(node.label) if node.kind == "job" else node.label
         edges: list[Edge] = []
         for edge in (self._jobs.get(node.label, node) if node.kind == "job" else node).edges:
+            if edge.role is Role.WATCHED and edge.node.kind == "dict" and not edge.node.edges:
+                continue  # no option was edited after the job was made
             is_hidden = not edge.step and edge.role is Role.HASHED and edge.node.edges
             is_plain = edge.node.kind == edge.node.label or edge.node.label == ENCODED
             edges += edge.node.edges if is_hidden and is_plain else [edge]

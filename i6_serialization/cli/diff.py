@@ -35,7 +35,7 @@ def run(options: argparse.Namespace) -> int:
     print(
         json.dumps(report.as_json(), indent=2) if options.json else report.text(most=options.most, with_unhashed=True)
     )
-    return int(not report.holds or bool(report.added))
+    return int(not report.holds or report.has_new_hashes)
 
 
 def _print(result: Diff, options: argparse.Namespace) -> int:

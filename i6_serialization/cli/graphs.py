@@ -9,7 +9,7 @@ import sys
 from collections.abc import Mapping
 from typing import Any
 
-from i6_serialization.analysis.parts.job_graph import graph_jobs, is_graph
+from i6_serialization.analysis.parts.job_graph import is_graph
 from i6_serialization.cli.collector import collect_all_garbage, collect_only_new_garbage
 from i6_serialization.cli.modules import prepare_path
 from i6_serialization.cli.plain_configs import is_plain_config
@@ -78,7 +78,7 @@ def _load_all(texts: list[str], options: argparse.Namespace, prefers_value: bool
                 raise TargetError(f"{text} registers no job's output, and only graphs can be joined; give it alone.")
             if target.value is not None:
                 return target
-        elif len(texts) == 1 and _means_value(target, spelling, graph, prefers_value):
+        elif len(texts) == 1 and _means_value(target, spelling, prefers_value):
             whole = f"{spelling.place.removesuffix('.py')}.{target.name}"
             note(f"{text} stands for what it gives, without the outputs that were registered; {whole} has those")
             return target
@@ -107,7 +107,7 @@ def load_each(texts: list[str], options: argparse.Namespace) -> list[Target]:
         has_registered = len(getattr(graph, "targets", ())) > registered
         if _wants_single(options):
             values.append(_single(target, [text]))
-        elif is_value and (not has_registered or _means_value(target, spelling, graph, prefers_value=False)):
+        elif is_value and (not has_registered or _means_value(target, spelling, prefers_value=False)):
             values.append(target)
         else:
             of_graph.append(text)
@@ -142,15 +142,12 @@ def _load(spelling: Spelling, options: argparse.Namespace) -> Target:
     return target
 
 
-def _means_value(target: Target, spelling: Spelling, graph: Any, prefers_value: bool) -> bool:
+def _means_value(target: Target, spelling: Spelling, prefers_value: bool) -> bool:
     """Tell whether the user is after the target's value, although outputs were registered too."""
     value = target.value
     if spelling.is_of_sisyphus or not (is_of_sisyphus(value) or _holds_configs(value)):
         return False
-    if prefers_value or target.name not in _ENTRY_POINTS or isinstance(value, Generator):
-        return True
-    job = getattr(value, "creator", value) if is_of_sisyphus(value) else None
-    return job is not None and all(job is not needed for needed, _ in graph_jobs(graph))
+    return prefers_value or target.name not in _ENTRY_POINTS
 
 
 def _may_mean_value(target: Target, spelling: Spelling) -> bool:

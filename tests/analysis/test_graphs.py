@@ -103,6 +103,18 @@ def test_arguments_that_no_longer_give_the_id_are_not_trusted(run):
     assert lines[1] == '  options["seed"]: 1 -> 2 (perhaps not hashed)'
 
 
+def test_a_new_alias_is_no_other_hash(run):
+    status, lines = run("diff config/old.py config/x.py", ("Step(corpus.out)", 'Step(corpus.out).add_alias("more")'))
+    assert (status, lines[0]) == (0, "new: alias 'more' of Step.#")
+
+
+def test_a_callback_gives_no_name_to_its_job(run):
+    callback = "    def py():", "    def py():\n        tk.register_callback(lambda path: 0, Step(0).out)"
+    run("lock config/x.py", callback)
+    assert run("verify config/x.py --strict", callback) == (0, ["9 jobs unchanged"])
+    assert "callback" not in "".join(run("hash config/x.py", callback)[1])
+
+
 def test_explain_and_an_async_config(run):
     lines = run("explain config/x.py --only named", ("def py", "async def py"))[1]
     assert lines[1:] == ["#  Step.#", "#    .size: 7", "#    .source: 'text'"]

@@ -312,6 +312,50 @@ def test_jobs_that_come_after_results_are_noted(tmp_path, run, edit):
 
 
 @pytest.mark.reference
+def test_a_job_with_a_new_id_and_name_is_not_taken_for_one_after_a_wait(tmp_path, run, edit):
+    config = """
+        from sisyphus import Job, tk
+
+        class Step(Job):
+            def __init__(self, size):
+                self.out = self.output_path("out")
+
+        async def py():
+            for size in (1, 2):
+                tk.register_output(f"size_{size}", Step(size).out)
+                await tk.async_run(tk.Path(f"work/result_{size}"))
+    """
+    write_files(tmp_path, {"config/x.py": config, "settings.py": "", "work/result_1": "", "work/result_2": ""})
+    run("lock config/x.py", True)
+    edit("config/x.py", "(1, 2)", "(3, 2)")
+    result = run("verify config/x.py", True)
+    assert result.returncode == 1 and "-> 3" in result.stdout and "some jobs are not locked" in result.stderr
+
+
+@pytest.mark.reference
+def test_a_later_option_that_leads_to_a_changed_job_is_a_warning(tmp_path):
+    code = """
+        from i6_core.returnn import ReturnnTrainingJob, WriteReturnnConfigJob
+        from sisyphus import tk
+        from i6_serialization import ReturnnConfig, explain
+        from i6_serialization.analysis.comparison.report import Report
+        from tests.analysis.test_lock import snapshot
+
+        config = ReturnnConfig({"backend": "torch"})
+        job = ReturnnTrainingJob(config, returnn_python_exe=tk.Path("/python"), returnn_root=tk.Path("/returnn"))
+        assert ".config: {}" not in str(explain(job))
+
+        def preloading(size):
+            source = WriteReturnnConfigJob(ReturnnConfig({"n": size}))
+            job.returnn_config.config["preload"] = source.out_returnn_config_file
+            return snapshot({"a": job})
+
+        print(*Report(preloading(1), preloading(2)).warnings())
+    """
+    assert 'returnn_config.config["preload"].creator: Write' in run_code(code, cwd=tmp_path, reference=True)
+
+
+@pytest.mark.reference
 def test_jobs_are_shown_by_their_ids_and_rasr_options_by_their_names(tmp_path):
     code = """
         from i6_core.rasr import RasrConfig, WriteRasrConfigJob

@@ -71,8 +71,10 @@ def test_several_targets_give_the_graph_that_sisyphus_loads(command, tmp_path):
 
 
 @pytest.mark.reference
-def test_what_a_function_returns_does_not_hide_its_graph(command):
+def test_what_a_function_returns_does_not_hide_its_graph(command, tmp_path):
     assert "locked 2 jobs" in command("lock", "config/x.py:main").stdout
+    write_files(tmp_path, {"config/y.py": "from jobs import *\ndef main(): return keep(1) and keep(2) and Step(3)"})
+    assert "locked 2 jobs" in command("lock", "config/y.py:main").stdout
     result = command("lock", "config/x.py:configured")
     assert "locked 1 config" in result.stdout and "config/x.configured has those" in result.stderr
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from i6_serialization.analysis.changes import Change
 from i6_serialization.analysis.comparison.nodes import Comparison
-from i6_serialization.analysis.snapshot import Node, Snapshot, job_name
+from i6_serialization.analysis.snapshot import Node, Role, Snapshot, job_name
 
 _MOST_CANDIDATES = 10
 
@@ -86,6 +86,8 @@ class Matching:
                 changes.append(change)
             elif change.hashed:
                 follows += inputs
+            elif change.role is Role.WATCHED and before.hash == after.hash:
+                changes.append(change)  # the input is made anew, and the old result would be reused all the same
         return Outcome(before.hash == after.hash, changes, follows)
 
     def _inputs(self, change: Change) -> list[Pair]:

@@ -32,7 +32,10 @@ class Report:
         self._old, self._new = old, new
         # An async config gets further where more results are at hand. Format 1 does not say how far it got.
         stops_earlier = new.is_waiting and (new.passed_waits < old.passed_waits or not old.watches_code)
-        is_partial = is_partial or stops_earlier
+        # A job that is not locked may be a locked one with a new id, and the very reason for the wait.
+        self._may_lack_later_jobs = stops_earlier and not new.graph.keys() <= old.graph.keys()
+        is_excused = stops_earlier and not self._may_lack_later_jobs
+        is_partial = is_partial or is_excused
         matching = Matching(old, new, is_partial=is_partial)
         self._outcomes = dict(sorted(matching.outcomes.items()))
         own = [pair for pair in self._outcomes if (pair.old in old.graph if pair.is_job else pair.old == pair.new)]
@@ -46,7 +49,8 @@ class Report:
         self.added += [_job_title(new, job_id) for job_id in sorted(new.graph.keys() - successors)]
         if not is_partial:
             self.vanished += [_job_title(old, job_id) for job_id in sorted(old.graph.keys() - accounted)]
-        self.unreached = len(old.graph.keys() - accounted) if stops_earlier else 0
+        self.unreached = len(old.graph.keys() - accounted) if is_excused else 0
+        self.has_new_hashes = bool(self.added)
         self.added += self._new_names()
         reused = [pair for pair, outcome in self._outcomes.items() if outcome.is_same_hash]
         self._code = CodeEdits(old, new, reused)
@@ -102,6 +106,8 @@ class Report:
             notes.append(f"code was not compared, as the lock file lacks it or it cannot be followed now: {some}")
         if self.unreached:
             notes.append(f"{counted(self.unreached, 'locked job')} may come after that wait, and went unchecked")
+        if self._may_lack_later_jobs and not self.holds:
+            notes.append("some jobs are not locked, so a locked one that comes after that wait counts as gone too")
         return notes
 
     def as_json(self) -> dict[str, Any]:

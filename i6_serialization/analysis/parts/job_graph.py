@@ -28,8 +28,7 @@ def graph_jobs(graph: Any) -> list[tuple[Any, list[str]]]:
         return jobs[job._sis_id()][1]
 
     for target in graph.targets:
-        # A report needs many jobs, and names none of them.
-        names = [target.name] if len(target.required_full_list) == 1 and target.name else []
+        names = _names_of_target(target)
         for path in target.required_full_list:
             if is_job(path.creator):
                 names_of(path.creator).update(_prefixed("output", path.creator, names))
@@ -38,6 +37,14 @@ def graph_jobs(graph: Any) -> list[tuple[Any, list[str]]]:
             if is_job(path.creator):
                 names_of(path.creator)
     return [(job, sorted(names)) for _, (job, names) in sorted(jobs.items())]
+
+
+def _names_of_target(target: Any) -> list[str]:
+    if len(target.required_full_list) != 1:  # a report needs many jobs, and names none of them
+        return []
+    if type(target).__name__ == "OutputCall":  # the name of a callback holds a memory address
+        return []
+    return [target.name] if target.name else []
 
 
 def _prefixed(kind: str, job: Any, names: Any) -> set[str]:
