@@ -219,6 +219,15 @@ def test_an_absolute_path_in_a_hashed_string(value):
     assert check(ReturnnConfig({"a": Unhashed(value), "b": HashAs(value, "corpus")}, {"c": value})) == []
 
 
+def test_the_advice_on_a_path_needs_no_sisyphus(tmp_path):
+    code = """
+        import pathlib
+        from i6_serialization import check
+        print(check({"corpus": pathlib.Path("/data/a")})[0].message)
+    """
+    assert "Make the path relative, or wrap it in HashAs" in run_code(code, cwd=tmp_path)
+
+
 @pytest.mark.parametrize(
     "value",
     [

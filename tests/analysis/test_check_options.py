@@ -105,3 +105,10 @@ def test_without_returnn_a_note_says_so():
         print(checker.problems(ReturnnConfig({"learnig_rate": 1}), Place()), checker.notes[0].message)
     """
     assert run_code(code).startswith("[] RETURNN is not installed here")
+
+
+@needs_returnn
+@pytest.mark.parametrize("name", ["optimizer.betas", "optimizer['betas']"])
+def test_a_name_that_leads_into_an_option_is_reported(name):
+    (problem,) = check(ReturnnConfig({"optimizer": {"class": "adam"}, name: (0.9, 0.98), "my.own": 1}))
+    assert problem.code == "unknown-option" and "does not change 'optimizer'" in problem.message

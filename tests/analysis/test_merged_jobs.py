@@ -40,6 +40,8 @@ def scaled(factor):
         (Path("/a", hash_overwrite="X"), Path("/b", hash_overwrite="X"), "", "Path('/b')"),
         (HashAs(1, "key"), HashAs(2, "key"), ".value", "2"),
         (scaled(1), scaled(2), "", "factor=2"),
+        (*[lambda x, by=by: x * by for by in (1, 2)], "", "by=2"),
+        (*[lambda x, *, by=by: x * by for by in (1, 2)], "", "by=2"),
         (functools.partial(round, ndigits=1), functools.partial(round, ndigits=2), '.keywords["ndigits"]', "2"),
         (types.SimpleNamespace(), types.SimpleNamespace(rate=1), ".rate", "1"),
         (collections.OrderedDict(a=1, b=2), collections.OrderedDict(b=2, a=1), ".keys()", "'b', 'a'"),

@@ -93,7 +93,7 @@ def _name_of(obj: Any) -> str | None:
     if isinstance(obj, type):
         return f"{obj.__module__}.{obj.__qualname__}"
     if isinstance(obj, types.FunctionType):
-        closure = [f"{name}={value!r}" for name, value in closure_of(obj).items() if type(value) in ATOMS]
+        closure = [f"{name}={value!r}" for name, value in _bound_values(obj).items() if type(value) in ATOMS]
         line = f" of line {obj.__code__.co_firstlineno}" * (obj.__name__ == "<lambda>")
         return f"{obj.__module__}.{obj.__qualname__}{line}{' with ' * bool(closure)}{', '.join(closure)}"
     for kind in _SYSTEM_CLASSES:
@@ -108,6 +108,14 @@ def _name_of(obj: Any) -> str | None:
 
         return repr(obj) if not obj.shape else f"{type(obj).__name__} #{content_hash(obj)[:8]}"
     return None
+
+
+def _bound_values(function: types.FunctionType) -> dict[str, Any]:
+    """Return what tells apart the functions that one ``def`` makes in a loop."""
+    code = function.__code__
+    parameters = code.co_varnames[: code.co_argcount]
+    defaults = dict(zip(reversed(parameters), reversed(function.__defaults__ or ()), strict=False))
+    return closure_of(function) | defaults | (function.__kwdefaults__ or {})
 
 
 def _attributes(obj: Any) -> dict[str, Any]:

@@ -19,6 +19,7 @@ from i6_serialization.watch.record import reached_from
 from i6_serialization.watch.watcher import Imported, Watcher
 
 _SHORTEST_DISTINCTIVE = 7  # letters
+_NESTED = re.compile(r"(\w+)[.\[]")  # as in "optimizer.betas"
 
 
 class OptionChecker:
@@ -39,6 +40,11 @@ class OptionChecker:
                 yield place.unchecked("RETURNN is not installed here, so the names of the options were not checked.")
             return
         for name, where in names.items():
+            if (nested := _NESTED.match(name)) and nested[1] in known:
+                yield where.problem(
+                    "unknown-option",
+                    f"RETURNN has no option {name!r}, and this does not change {nested[1]!r}; set the entry in there.",
+                )
             meant = _meant_option(name, known)
             if meant and not _is_used_in(name, script) and not self._is_read_by_imports(name, written, script):
                 yield where.problem(

@@ -15,6 +15,7 @@ from i6_serialization.analysis.checks.hashed import Hashed
 from i6_serialization.analysis.checks.known_classes import is_a, is_tensor
 from i6_serialization.analysis.checks.problems import Place, Problem
 from i6_serialization.analysis.parts.inspector import has_own_hash
+from i6_serialization.delayed.binding import HAS_SISYPHUS
 from i6_serialization.hashing.encode import sis_hash_helper
 from i6_serialization.hashing.hashed_as import HashedAs
 from i6_serialization.hashing.parts import state_parts
@@ -34,6 +35,11 @@ _ABSOLUTE_PATH = re.compile(
     r"""(?:\w[\w.+@-]*/[\w.][^\s"',:;)>\]]*|\w[\w-]*\.[a-z]\w*$)"""
 )
 _ADDRESS = re.compile(r" at 0x[0-9a-fA-F]{6,}>")
+_PATH_ADVICE = (
+    'Pass a tk.Path (with hash_overwrite for a fixed file), and DelayedFormat("...{}", path) for an f-string.'
+    if HAS_SISYPHUS
+    else 'Make the path relative, or wrap it in HashAs(path, "label"), which hashes the label instead.'
+)
 
 
 def value_problems(hashed: Hashed) -> Iterator[Problem]:
@@ -72,7 +78,7 @@ def _text(text: str, place: Place) -> Iterator[Problem]:
         yield place.problem(
             "absolute-path",
             f"the path {path[0][:200]!r} is hashed as text, so the hash changes when the setup or the file moves. "
-            'Pass a Path (with hash_overwrite for a fixed file), and DelayedFormat("...{}", path) for an f-string.',
+            + _PATH_ADVICE,
         )
     if _ADDRESS.search(text):
         yield place.problem(
