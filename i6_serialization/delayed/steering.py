@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import warnings
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NoReturn
 
 from i6_serialization.delayed.binding import DelayedBase
 from i6_serialization.delayed.job_argument import JobArgument
@@ -43,6 +43,13 @@ class Wrapper(JobArgument, DelayedBase):
 
     def __contains__(self, entry: Any) -> bool:
         return entry in self.value
+
+    def copy(self) -> NoReturn:
+        """Refuse the call by which i6_core's jobs start to merge a dataset's options with their own."""
+        raise ArgumentError(
+            f"a job cannot copy a dict out of {type(self).__name__}(...) to add its own entries; "
+            "wrap the entries of the dict instead of the whole."
+        )
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({', '.join(map(repr, vars(self).values()))})"

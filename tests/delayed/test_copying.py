@@ -6,10 +6,12 @@ import pickle
 import random
 import types
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from i6_serialization import Assign, Path, ReturnnConfig
+from i6_serialization import Assign, HashAs, Path, ReturnnConfig
+from i6_serialization.errors import ArgumentError
 
 LEAVES = st.one_of(st.integers(), st.text(max_size=2), st.builds(set), st.builds(Path, st.just("/a")), st.just(len))
 VALUES = st.recursive(
@@ -62,3 +64,8 @@ def test_cycles_modules_and_named_methods_survive():
 def test_a_read_only_mapping_is_shared():
     sizes = types.MappingProxyType({"small": 1})
     assert copy.deepcopy(ReturnnConfig({"sizes": [sizes]})).config["sizes"][0] is sizes
+
+
+def test_a_job_that_copies_a_wrapped_dict_is_told_what_to_wrap():
+    with pytest.raises(ArgumentError, match="wrap the entries"):
+        HashAs({"corpus": "new"}, {"corpus": "old"}).copy()
