@@ -20,6 +20,7 @@ from i6_serialization.source.parsed import ParsedFile, quiet_compiler, versions_
 from i6_serialization.source.scopes import DefinitionNode, FunctionNode
 
 _BEHAVIOUR_FLAGS = CO_VARARGS | CO_VARKEYWORDS | CO_GENERATOR | CO_COROUTINE | CO_ASYNC_GENERATOR
+_ADDITIONS = ("overload", ".setter", ".deleter")  # decorators under which a `def` replaces no other
 _POSTPONED_ANNOTATIONS = __future__.annotations.compiler_flag
 
 
@@ -61,11 +62,11 @@ def locate(func: FunctionType) -> Site:
 
 
 def namesakes(site: Site) -> list[DefinitionNode]:
-    """Return the other functions of this name in the same scope, without the signatures under ``@overload``."""
+    """Return the other functions of this name in the same scope, without overloads and a property's setter."""
     around, name = site.file.scopes.around, getattr(site.node, "name", None)
     nodes = [node for (other, _), nodes in site.file.functions.items() if other == name for node in nodes]
     others = [node for node in nodes if node is not site.node and around[node] is around[site.node]]
-    return [node for node in others if not any(ast.unparse(each).endswith("overload") for each in node.decorator_list)]
+    return [node for node in others if not any(ast.unparse(each).endswith(_ADDITIONS) for each in node.decorator_list)]
 
 
 def wrapping_chain(obj: Any) -> list[Any]:

@@ -132,6 +132,12 @@ def test_overloads_and_other_scopes_are_no_second_definition(edit):
     assert edit(others + function("x", "'new'")).f.accept(1) == "old"
 
 
+def test_the_setter_of_a_property_is_no_second_definition(edit):
+    setter = "\nf = property(f)\n@f.setter\ndef f(x, value): ...\n"
+    edit(function("x", "'old'") + setter).f.fget(1)
+    assert edit(function("x", "'new'") + setter).f.fget.accept(1) == "old"
+
+
 def test_a_lambda_is_refused():
     checkpoint(lambda x: x)(1)
     refused(checkpoint(lambda x: -x), 1, match="lambda")
