@@ -85,7 +85,9 @@ def _key_step(key: Any) -> str:
 
 
 def _steps(state: Any) -> Steps:
-    return attribute_steps(state) if type(state) is dict else [("", state)]
+    if type(state) is not dict:
+        return [("", state)]
+    return attribute_steps(state) + [(".keys()", key) for key in state if type(key) not in ATOMS]
 
 
 def _needs(definition: Any) -> Steps:
@@ -150,7 +152,8 @@ def objects_within(root: Any, *, with_keys: bool = True, by_attributes: bool = F
                 continue
             if holding is _MORE or is_registered(cls):
                 pending += [value for _, value in contents(obj)]
-            if not with_keys and holding in (_ITS_DICT, _MORE):  # reading a class's source is slow
+            may_be_own = holding in (_ITS_DICT, _MORE) or issubclass(cls, enum.Enum)
+            if not with_keys and may_be_own:  # reading a class's source is slow
                 pending.append(cls)
             elif not with_keys and issubclass(cls, type):
                 pending += [value for _, value in _needs(obj)]

@@ -107,6 +107,7 @@ HOLDERS = {
     "default dict": (lambda held: collections.defaultdict(list, held=held), '["held"]'),
     "chain map": (lambda held: collections.ChainMap({"held": held}), '["held"]'),
     "mapping proxy": (lambda held: types.MappingProxyType({"held": held}), ".held"),
+    "key of a mapping proxy": (lambda held: types.MappingProxyType({held: 1}), None),
     "attribute of a list": (lambda held: noted(Listed(), held), ".held"),
     "named tuple": (Named, ".held"),
     "namespace": (lambda held: types.SimpleNamespace(held=held), ".held"),

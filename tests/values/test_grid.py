@@ -1,6 +1,7 @@
 """Whatever holds a value, every feature sees it there."""
 
 import copy
+import enum
 import pickle
 import sys
 
@@ -23,6 +24,17 @@ def hold(name):
 def test_a_written_path_is_an_input(hold):
     path = Path("/data/train.hdf")
     assign = Assign("x", hold(path))
+    assert "/data/train.hdf" in assign.get()
+    assert path in assign.__sis_state__()
+
+
+def test_a_path_in_a_local_enum_is_an_input():
+    path = Path("/data/train.hdf")
+
+    class Corpus(enum.Enum):
+        TRAIN = (path,)
+
+    assign = Assign("x", Corpus.TRAIN)
     assert "/data/train.hdf" in assign.get()
     assert path in assign.__sis_state__()
 
