@@ -58,6 +58,15 @@ class ParsedFile:
             text = text[:start] + text[start:end].removeprefix("lazy").lstrip(" \t").ljust(end - start) + text[end:]
         return text
 
+    @functools.cached_property
+    def names_imported_at_run_time(self) -> set[str]:
+        """The names that the module's imports bind, without those that only a type checker sees."""
+        branches = [node for node in self.scopes.around if isinstance(node, ast.If)]
+        for_types = [branch for branch in branches if ast.unparse(branch.test).rpartition(".")[2] == "TYPE_CHECKING"]
+        idle = {node for branch in for_types for statement in branch.body for node in ast.walk(statement)}
+        on_top = [node for node, scope in self.scopes.around.items() if scope.kind == "module" and node not in idle]
+        return {bound_name(node) or "" for node in on_top if isinstance(node, ast.alias)}
+
     def span(self, node: Any) -> tuple[int, int]:
         """Return where ``node`` starts and ends in the text."""
         return self._offset(node.lineno, node.col_offset), self._offset(node.end_lineno, node.end_col_offset)

@@ -19,7 +19,7 @@ from i6_serialization.source.homes import import_path, public_home, public_path
 from i6_serialization.values import arrays
 from i6_serialization.values.fields import Field, declared_fields, has_declared_fields, old_name
 from i6_serialization.values.general import attribute_steps, instance_attributes, pickled_state
-from i6_serialization.values.libraries import arrow, fiddle, omegaconf, pydantic, transformers
+from i6_serialization.values.libraries import absl, arrow, fiddle, omegaconf, pydantic, transformers
 from i6_serialization.values.pythons import LASTING_NAMES, type_state, wrapper_attributes
 from i6_serialization.values.pytorch.modules import module_state
 from i6_serialization.values.pytorch.tensors import tensor_state
@@ -54,8 +54,8 @@ class Kind(NamedTuple):
     rests_on_process: Callable[[Any], bool] | None = None
     #: Whether the order of the state's entries may reach a result, as that of a dict may.
     keeps_order: bool = False
-    #: The entry of such a state that may hold the dotted name of code, which then counts in the content hash.
-    code_entry: str | None = None
+    #: Takes such a state, and gives the dotted name of any code that it names, which then counts in the content hash.
+    named_code: Callable[[Any], str | None] | None = None
     #: What Sisyphus's hash takes in beside the state, in words for `check`.
     drift: str | None = None
     #: Whether the state has what a user sets on an instance. Otherwise that is added to it.
@@ -145,6 +145,7 @@ _TOKENIZER = Kind(
 
 #: A class that can be pickled has a released hash already, so it gets a state only where that hash is wrong.
 KINDS: dict[str, Kind] = {
+    "absl.flags._flagvalues.FlagValues": Kind(absl.flags_state, sees_attributes=True),
     "array.array": Kind(lambda array: {"typecode": array.typecode, "elements": array.tolist()}),
     "builtins.builtin_function_or_method": Kind(_built_in_function),
     "builtins.bytearray": Kind(bytes),
@@ -183,7 +184,7 @@ KINDS: dict[str, Kind] = {
         calls=omegaconf.tree_calls,
         rests_on_process=omegaconf.has_interpolation,
         keeps_order=True,
-        code_entry="_target_",  # what Hydra's `instantiate` calls
+        named_code=omegaconf.target_of,
     ),
     "pandas.DataFrame": Kind(arrays.frame_state, arrays.frame_contents),
     "pandas.Index": Kind(arrays.index_state, arrays.column_contents),
@@ -206,6 +207,7 @@ KINDS: dict[str, Kind] = {
         drift=pydantic.DRIFT,
         sees_attributes=True,
     ),
+    pydantic.FIRST_MODEL: Kind(definition=pydantic.first_model_definition, sees_attributes=True),
     "re.Pattern": Kind(_attributes("pattern", "flags")),
     "returnn.tensor.dim.Dim": Kind(_dim),
     "torch.Tensor": Kind(tensor_state, _own_attributes, sees_attributes=True),
@@ -232,6 +234,8 @@ def _kind_of(cls: type) -> Kind:
         return Kind(_member)
     if issubclass(cls, tuple) and hasattr(cls, "_fields"):
         return Kind(_attributes(*cls._fields))
+    if any(map(pydantic.is_first_model, cls.__mro__)):
+        return KINDS[pydantic.FIRST_MODEL]
     return next((KINDS[path] for path in map(class_path, cls.__mro__) if path in KINDS), Kind())
 
 

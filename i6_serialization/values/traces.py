@@ -7,6 +7,7 @@ from typing import Any
 
 from i6_serialization.source.homes import look_up
 from i6_serialization.values.generators import MODULE, NAME, is_global_generator
+from i6_serialization.values.libraries.pydantic import without_addresses
 from i6_serialization.values.origin import is_library
 
 # What SciPy's sparse matrices compute when first asked, and an address that scikit-learn's vectorizers note.
@@ -24,6 +25,8 @@ def without_traces_of_use(cls: type, state: Any) -> Any:
         return _as_newly_vectorized(state)
     if hasattr(cls, "__enter__") and look_up("torch", "autocast") in cls.__mro__:
         return {name: value for name, value in state.items() if name not in _AUTOCAST_TRACES}
+    if "core_schema" in state or "__pydantic_validator__" in state:
+        return without_addresses(cls, state)
     return _without_notes(state)
 
 

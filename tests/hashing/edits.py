@@ -17,6 +17,10 @@ HEAD = (
 NUMPY, PANDAS, TORCH = "import numpy\n", "import pandas\n", "import torch\n"
 PYDANTIC = "import pydantic\n"
 AUTOCAST = TORCH + "@torch.autocast('cpu', enabled=True)\ndef f(): return (torch.eye(2) @ torch.eye(2)).dtype\n"
+MODEL_OF_T = "class C(pydantic.BaseModel): a: T\n"
+ADAPTER = PYDANTIC + "T = int\n" + MODEL_OF_T + "X = pydantic.TypeAdapter(list[C])\n"
+VALIDATED = PYDANTIC + "T = int\n" + MODEL_OF_T + "@pydantic.validate_call\ndef f(x: 'C'): return x\n"
+ABSL = "from absl import flags\nFLAGS = flags.FLAGS\nfor name in list(FLAGS): delattr(FLAGS, name)\n"
 HYDRA = "import hydra, omegaconf\nX = omegaconf.OmegaConf.create({'net': [{'_target_': __name__ + '.Net'}]})\n"
 
 
@@ -137,6 +141,30 @@ CHANGING = {
         "C('A')", PYDANTIC + "@pydantic.dataclasses.dataclass(config={'str_to_lower': «True¦False»})\nclass C: a: str"
     ),
     "target of Hydra": giving("hydra.utils.instantiate(X).net[0].k", HYDRA + "class Net: k = «1¦2»"),
+    "class that Hydra looks up": giving(
+        "hydra.utils.instantiate(X).net[0].k",
+        HYDRA + "X.net = [{'_target_': 'hydra.utils.get_class', 'path': __name__ + '.Net'}]\nclass Net: k = «1¦2»",
+    ),
+    "default in pydantic 1": giving("C()", "from pydantic import v1\nclass C(v1.BaseModel): a: int = «1¦2»"),
+    "new type in a model": giving("C(a=1)", PYDANTIC + "T = typing.NewType('T', «int¦float»)\n" + MODEL_OF_T),
+    "recursive alias in a model": giving(
+        "C(a=['1'])",
+        PYDANTIC
+        + "from typing_extensions import TypeAliasType\nT = TypeAliasType('T', '«int¦float» | list[T]')\n"
+        + MODEL_OF_T,
+    ),
+    "model in an adapter": giving("X.validate_python([{'a': 1}])", ADAPTER.replace("int", "«int¦float»")),
+    "type in a validated call": giving("f({'a': 1})", VALIDATED.replace("int", "«int¦float»")),
+    "cached property under attrs": giving(
+        "C().k", "import attrs\n@attrs.define\nclass C:\n @functools.cached_property\n def k(s): return «1¦2»"
+    ),
+    "subclass's default of a field added later": giving(
+        "C().a",
+        "from i6_serialization import added_later\n@added_later('a')\n@dataclasses.dataclass\nclass B: a: int = 0\n"
+        "@dataclasses.dataclass\nclass C(B): a: int = «1¦2»",
+    ),
+    "flag": giving("FLAGS.rate", ABSL + "flags.DEFINE_integer('rate', 0, '')\nFLAGS(['', '--rate=«1¦2»'])"),
+    "holder of a flag": giving("X.value", ABSL + "X = flags.DEFINE_integer('beam', «1¦2», '')\nFLAGS([''])"),
 }
 
 HARMLESS = {
@@ -242,6 +270,14 @@ HARMLESS = {
     "pydantic dataclass was used": giving(
         "C(None).a",
         PYDANTIC + "@pydantic.dataclasses.dataclass\nclass C: a: 'D | None'\nclass D(enum.Enum): A = 1\n«¦C(None)»",
+    ),
+    "description in a pydantic dataclass": giving(
+        "C()", PYDANTIC + "@pydantic.dataclasses.dataclass\nclass C: a: int = pydantic.Field(1, description='«a¦b»')"
+    ),
+    "adapter in another process": giving("X.validate_python([{'a': 1}])", ADAPTER),
+    "beside a validated call": giving("f({'a': 1})", VALIDATED + "X = «1¦2»"),
+    "flag of a library": giving(
+        "FLAGS.size", ABSL + "flags.DEFINE_integer('size', 0, '«a¦b»')\n«¦import absl.app»\nFLAGS([''])"
     ),
     "beside a target of Hydra": giving(
         "hydra.utils.instantiate(X).net[0].k", HYDRA + "class Net: k = 1\nclass Other: k = «1¦2»"

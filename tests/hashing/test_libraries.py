@@ -47,9 +47,39 @@ def test_a_key_covers_the_submodules_that_a_package_imports(tmp_path):
         keys.append(i6.serialize_funct(build, ["lstm"])[0])
         assert keys[0] == keys[1] != keys[2]
     """
-    package = {"nets/__init__.py": "from . import lstm", "nets/lstm.py": "SIZE = 1", "nets/tools.py": ""}
+    imports = "import typing\nfrom . import lstm\nif typing.TYPE_CHECKING:\n    from . import tools"
+    package = {"nets/__init__.py": imports, "nets/lstm.py": "SIZE = 1", "nets/tools.py": ""}
     write_files(tmp_path, {"script.py": script, **package})
     assert run_python("script.py", cwd=tmp_path).stderr == ""
+
+
+def test_a_target_that_fails_to_import_has_no_lasting_hash(tmp_path):
+    pytest.importorskip("omegaconf")
+    script = """
+        import omegaconf, i6_serialization as i6
+        absent, broken = (omegaconf.OmegaConf.create({"_target_": name}) for name in ("absent.Net", "nets.gpu.Net"))
+        i6.content_hash(absent), i6.serialize_funct(len, [broken])
+        try:
+            i6.content_hash(broken)
+        except i6.UnstableHashError as error:
+            print(error)
+    """
+    write_files(tmp_path, {"script.py": script, "nets/gpu.py": "import no_such_kernels"})
+    assert "importing nets.gpu fails here" in run_python("script.py", cwd=tmp_path).stdout
+
+
+def test_a_model_of_an_installed_pydantic_1_is_hashed(tmp_path):
+    pytest.importorskip("pydantic.v1")
+    script = """
+        import sys, pydantic.v1 as first, i6_serialization as i6
+        first.BaseModel.__module__, sys.modules["pydantic.main"] = "pydantic.main", first.main
+        models = [first.create_model("Search", __module__="__main__", beam=beam)(beam=1) for beam in (4, 4, 8)]
+        one, same, other = map(i6.content_hash, models)
+        assert one == same != other
+        assert b"<notes>" not in i6.sis_hash_helper(i6.Assign("search", models[0]))  # as released
+    """
+    write_files(tmp_path, {"script.py": script})
+    assert "Error" not in run_python("script.py", cwd=tmp_path).stderr
 
 
 def test_a_registered_package_counts_by_its_code_also_in_a_worker(tmp_path):

@@ -101,8 +101,23 @@ def tokenizer(path):
     return KINDS[path].state(obj)
 
 
+def flags(path):
+    library = pytest.importorskip("absl.flags")
+    values = library.FlagValues()
+    library.DEFINE_integer("beam", 4, "", flag_values=values, module_name="recipe")
+    library.DEFINE_integer("verbosity", 1, "", flag_values=values, module_name="absl.flags")
+    return KINDS[path].state(values)
+
+
+def first_model(path):
+    library = pytest.importorskip("pydantic.v1")
+    return KINDS[path].definition(library.create_model("Search", beam=(int, library.Field(4, alias="width"))), ())
+
+
 # Each takes its class path.
 STATES = {
+    "absl.flags._flagvalues.FlagValues": flags,
+    "pydantic.v1.main.BaseModel": first_model,
     "transformers.configuration_utils.PreTrainedConfig": model_config,
     "transformers.configuration_utils.PretrainedConfig": model_config,
     "transformers.generation.configuration_utils.GenerationConfig": model_config,

@@ -12,18 +12,19 @@ import functools
 import operator
 from collections.abc import Callable
 from contextvars import ContextVar
-from types import GetSetDescriptorType, MappingProxyType, MemberDescriptorType
+from types import FunctionType, GetSetDescriptorType, MappingProxyType, MemberDescriptorType
 from typing import Any
 
 from i6_serialization.hashing.content.graph import IN_LIBRARY, IN_LOGIC, Node, SameAs
 from i6_serialization.hashing.content.libraries import library_path
 from i6_serialization.hashing.steering import steered_sis_hash
+from i6_serialization.source.annotations import own_annotations
 from i6_serialization.source.classes import functions_behind, is_generated
 from i6_serialization.source.homes import import_path
 from i6_serialization.values.added import added_attributes, own_bases, sets_attribute
 from i6_serialization.values.fields import old_name, steered_fields
 from i6_serialization.values.kind import class_path, kind_of
-from i6_serialization.values.libraries.pydantic import dataclass_definition, subscripted
+from i6_serialization.values.libraries.pydantic import dataclass_definition, is_field_info, subscripted
 from i6_serialization.values.markers import HOOK, stood_in_for
 from i6_serialization.values.origin import cache_clearers, is_library, is_library_class, module_globals
 from i6_serialization.values.plain import LITERALS, ONLY_STR
@@ -106,6 +107,8 @@ def _describe(cls: type) -> Node:
         if hasattr(type(member), "__get__") and (functions := functions_behind(member)):
             if not is_generated(functions[0], cls):
                 members[name] = member
+            elif name == "__getattr__":
+                members.update(_folded_by_attrs(functions[0]))
         elif is_special:
             if (not is_enum and _is_method_like(member)) or _is_authors_constant(cls, name, member):
                 members[name] = member
@@ -114,6 +117,13 @@ def _describe(cls: type) -> Node:
     labels = sorted(members)
     context = IN_LIBRARY if is_library(module_globals(module)) else IN_LOGIC
     return Node("class", [*(members[label] for label in labels), *_fields(cls)], context, labels)
+
+
+def _folded_by_attrs(generated: FunctionType) -> dict[str, Any]:
+    """Return the cached properties and the ``__getattr__`` that attrs has made one method of, in a class with slots."""
+    namespace = generated.__globals__
+    folded = {**namespace.get("cached_properties", {}), "__getattr__": namespace.get("original_getattr")}
+    return {f"<folded {name}>": function for name, function in folded.items() if function}
 
 
 def _is_method_like(member: Any) -> bool:
@@ -150,7 +160,7 @@ def _fields(cls: Any) -> list[Any]:
     """Return what the generated methods of an enum, or of a class with fields, were made from."""
     if issubclass(cls, enum.Enum):
         return [part for name, member in cls.__members__.items() for part in (name, member._value_)]
-    left_out = steered_fields(cls, "added_later") | steered_fields(cls, "unhashed_fields")
+    left_out = _added_later(cls) | steered_fields(cls, "unhashed_fields")
     if definition := kind_of(cls).definition:
         return definition(cls, left_out)
     own = vars(cls)
@@ -165,10 +175,19 @@ def _fields(cls: Any) -> list[Any]:
             default = field.default_factory if field.default is dataclasses.MISSING else field.default
             given = "factory" if default is field.default_factory else "default"
             parts.append(f"{name} {field._field_type.name} {_flags(_field_options(field))} {given}")
-            parts.append("<none>" if default is dataclasses.MISSING else default)
+            is_described_below = is_field_info(default) and "__pydantic_fields__" in own
+            parts.append("<none>" if default is dataclasses.MISSING or is_described_below else default)
             if field.metadata:
                 parts.append(_sorted_metadata(field.metadata))
     return parts + dataclass_definition(cls, left_out)
+
+
+def _added_later(cls: type) -> set[str]:
+    """A base's promise to keep a default does not bind a subclass that declares the field again."""
+    if not (added := steered_fields(cls, "added_later")):
+        return added
+    declared_again = set(own_annotations(cls)).difference(vars(cls).get("__added_later__", ()))
+    return added - declared_again
 
 
 def _sorted_metadata(metadata: MappingProxyType[Any, Any]) -> MappingProxyType[Any, Any]:

@@ -11,11 +11,12 @@ from contextvars import ContextVar
 from types import FunctionType, ModuleType
 from typing import Any
 
-from i6_serialization.errors import SourceError
+from i6_serialization.errors import SourceError, UnstableHashError
 from i6_serialization.hashing.content.graph import IN_LIBRARY, IN_LOGIC, Node, SameAs
 from i6_serialization.hashing.content.indirect import indirect_values
 from i6_serialization.hashing.content.libraries import library_path
 from i6_serialization.source.fingerprint import Fingerprint, Reference, bytecode_fingerprint, fingerprint_of
+from i6_serialization.source.homes import has_module
 from i6_serialization.source.locate import wrapping_chain
 from i6_serialization.source.parsed import earlier_texts, parse, versions_of
 from i6_serialization.source.variables import Absent, closure_of, global_value
@@ -138,8 +139,11 @@ def _import_own(name: str, package: str | None) -> Any:
     return Absent.UNDEFINED
 
 
-def own_definitions(path: str) -> list[Any]:
-    """Return what a dotted name leads to in the user's code, which is imported; nothing for a library's name."""
+def own_definitions(path: str, *, must_import: bool) -> list[Any]:
+    """Return what a dotted name leads to in the user's code, which is imported; nothing for a library's name.
+
+    The cache notices if a call imports what its key could not. For a lasting hash, set ``must_import``.
+    """
     name, *attributes = path.split(".")
     value = _import_own(name, None)
     for attribute in attributes:
@@ -149,7 +153,22 @@ def own_definitions(path: str) -> list[Any]:
         value = getattr(holder, attribute, Absent.UNDEFINED)
         if value is Absent.UNDEFINED and hasattr(holder, "__path__"):
             value = _import_own(name, None)
-    return [] if type(value) is Absent else [value]
+    if type(value) is not Absent:
+        return [value]
+    if must_import and _is_own_module(name):
+        try:
+            importlib.import_module(name)
+        except Exception as error:
+            raise UnstableHashError(
+                f"the code of {path!r} counts, but importing {name} fails here ({error!r}). "
+                "Mend the import, or hash the tree with Assign, where only the name counts."
+            ) from error
+    return []
+
+
+def _is_own_module(name: str) -> bool:
+    is_dotted_name = all(map(str.isidentifier, name.split(".")))
+    return is_dotted_name and not is_library_package(name.partition(".")[0]) and has_module(name)
 
 
 def _library_closure(func: FunctionType) -> Node | SameAs:
@@ -192,4 +211,4 @@ def _imported_by(namespace: dict[str, Any]) -> set[str]:
     filename = namespace.get("__file__") or ""
     kept = filter(None, map(parse, earlier_texts.get(filename, ())))  # the file may have been edited since
     file = next(kept, None) or next(versions_of(filename, namespace), None)
-    return file.imported_names if file else set()
+    return file.names_imported_at_run_time if file else set()

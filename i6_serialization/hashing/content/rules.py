@@ -120,7 +120,7 @@ def _rule_for(cls: type, has_sis_hash: bool, for_cache: bool) -> Rule:
     if issubclass(cls, enum.Enum):
         return lambda member, context: instance_node(cls, state_of(member), context)
     if kind_of(cls).keeps_order:
-        return _whole_state
+        return _whole_state if for_cache else functools.partial(_whole_state, for_cache=False)
     if has_declared_fields(cls) and hasattr(cls, RECORD) and not cls.__dictoffset__:
         return lambda obj, context: instance_node(cls, instances.with_record(obj, hashed_state(obj)), context)
     if hasattr(cls, "__array__") and has_state(cls):
@@ -173,11 +173,12 @@ def _with_file(rule: Rule, path: Any, context: int) -> Node | SameAs:
     return named
 
 
-def _whole_state(obj: Any, context: int) -> Node:
+def _whole_state(obj: Any, context: int, *, for_cache: bool = True) -> Node:
     """Describe an object by its state as a whole. If that is a dict, its order counts wherever a dict's does."""
     cls, state = type(obj), hashed_state(obj)
-    path = state.get(kind_of(cls).code_entry) if kind_of(cls).code_entry and type(state) is dict else None
-    code = own_definitions(path) if type(path) is str else []
+    named_code = kind_of(cls).named_code
+    path = named_code(state) if named_code else None
+    code = own_definitions(path, must_import=not for_cache) if path else []
     return Node("object with state", [cls, state, *code], context)
 
 

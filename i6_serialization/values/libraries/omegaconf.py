@@ -18,6 +18,16 @@ def tree_state(tree: Any) -> dict[Any, Any] | list[Any]:
     return entries
 
 
+def target_of(state: Any) -> str | None:
+    """Return the dotted name of what Hydra's ``instantiate`` calls or looks up for a tree with this state."""
+    if type(state) is not dict:
+        return None
+    target = state.get("_target_")
+    if type(target) is str and target.startswith("hydra.utils.get_"):  # as in get_class and get_method
+        target = state.get("path")
+    return target if type(target) is str else None
+
+
 class _Unread(str):
     """The text of a mandatory value that is missing, or of an interpolation that fails."""
 

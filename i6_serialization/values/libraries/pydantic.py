@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import sys
 import types
@@ -9,11 +10,15 @@ import typing
 from collections.abc import Collection, Iterator
 from typing import Any
 
+from i6_serialization.source.annotations import own_annotations
+from i6_serialization.source.homes import look_up
 from i6_serialization.values.fields import Field
 from i6_serialization.values.general import attribute_steps, without_caches
 from i6_serialization.values.reduction import ShortCall
 
 DRIFT = "which of its fields were given, and each cached_property that was read"
+#: The row of pydantic 1's models, which have this path in pydantic 2.
+FIRST_MODEL = "pydantic.v1.main.BaseModel"
 
 _LARGEST_EXACT_FLOAT = 2**53
 _FIELD_OPTIONS = (
@@ -24,7 +29,14 @@ _DECORATOR_GROUPS = (
     *("validators", "root_validators", "field_validators", "model_validators"),
     *("field_serializers", "model_serializers", "computed_fields"),
 )
+# Where these keep the type that they stand for. By name, since typing_extensions has them too.
+_ALIASES = {"NewType": "__supertype__", "TypeAliasType": "__value__"}
 _DECORATOR_OPTIONS = ("fields", "mode", "each_item", "always", "when_used", "alias")
+
+
+def is_first_model(cls: type) -> bool:
+    """Tell whether this is the ``BaseModel`` of an installed pydantic 1, which has the path of the later one."""
+    return cls is look_up("pydantic.main", "BaseModel") and not hasattr(cls, "model_rebuild")
 
 
 def subscripted(cls: Any) -> tuple[Any, tuple[Any, ...]] | None:
@@ -131,6 +143,37 @@ def model_definition(cls: Any, left_out: Collection[str]) -> list[Any]:
     return parts + _decorated_methods(cls)
 
 
+def first_model_definition(cls: Any, left_out: Collection[str]) -> list[Any]:
+    """Like `model_definition`, for a model of pydantic 1."""
+    parts = []
+    for name, field in cls.__fields__.items():
+        info = field.field_info
+        limits = {limit: getattr(info, limit) for limit in sorted(info.get_constraints())}
+        default = [field.required, field.default, field.default_factory]
+        parts.append([name, field.alias, _type(field.annotation), default, limits, list(field.class_validators)])
+    return parts
+
+
+def is_field_info(value: Any) -> bool:
+    """Tell whether ``value`` comes from pydantic's ``Field(...)``."""
+    return type(value) is look_up("pydantic.fields", "FieldInfo")
+
+
+def without_addresses(cls: type, state: dict[Any, Any]) -> dict[Any, Any]:
+    """Describe a ``TypeAdapter`` or ``@validate_call`` by its types, if its schema or namespace follows the process."""
+    if cls is look_up("pydantic.type_adapter", "TypeAdapter") and "'ref':" in repr(state.get("core_schema")):
+        return {"type": _type(state["_type"]), "config": state.get("_config")}
+    if cls is look_up("pydantic._internal._validate_call", "ValidateCallWrapper") and "config_wrapper" in state:
+        function = state["function"]
+        annotated = getattr(function, "func", function)  # of a partial
+        hints = own_annotations(annotated)
+        with contextlib.suppress(NameError):  # a text may name what only the function around it knew
+            hints = typing.get_type_hints(annotated, include_extras=True)
+        options = [state["validate_return"], state["config_wrapper"].config_dict]
+        return {"function": function, "types": {name: _type(hints[name]) for name in hints}, "options": options}
+    return state
+
+
 def dataclass_definition(cls: Any, left_out: Collection[str]) -> list[Any]:
     """Return what a dataclass declares for its validation, if pydantic has made it."""
     if "__pydantic_fields__" not in vars(cls):
@@ -166,16 +209,21 @@ def _field_options(info: Any) -> dict[str, Any]:
     return {**_options(info, _FIELD_OPTIONS), "default": _given(info.default)}
 
 
-def _type(annotation: Any) -> Any:
+def _type(annotation: Any, aliases: tuple[Any, ...] = ()) -> Any:
     """Describe a type alike for each of its spellings, such as ``Optional[List[int]]`` and ``list[int] | None``."""
     if annotation is Any:  # a class only since 3.11
         return "Any"
     if isinstance(annotation, typing.ForwardRef):
         return annotation.__forward_arg__
-    if isinstance(annotation, sys.modules["pydantic.fields"].FieldInfo):  # inside Annotated
+    if is_field_info(annotation):  # inside Annotated
         return _field_options(annotation)
+    if attribute := _ALIASES.get(type(annotation).__name__):
+        if annotation in aliases:  # it refers to itself
+            return annotation.__name__
+        with contextlib.suppress(NameError):  # a `type` statement is evaluated only now
+            return _type(getattr(annotation, attribute), (*aliases, annotation))
     origin = typing.get_origin(annotation)
     if origin is None:
         return annotation
     name = {typing.Union: "Union", types.UnionType: "Union", typing.Annotated: "Annotated"}.get(origin, origin)
-    return [name, *map(_type, typing.get_args(annotation))]
+    return [_type(part, aliases) for part in (name, *typing.get_args(annotation))]
