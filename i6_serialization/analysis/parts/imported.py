@@ -87,7 +87,10 @@ class NeedsFinder:
 
 def _instance_of(cls: type) -> list[Need]:
     module = str(cls.__module__)
-    return [] if is_never_own(module.partition(".")[0]) else [Instance(module, cls.__qualname__)]
+    if is_never_own(module.partition(".")[0]):
+        return []
+    is_job = hasattr(cls, "_sis_id")  # it has an entry of its own, and no config imports its class
+    return [] if is_job else [Instance(module, cls.__qualname__)]
 
 
 def _as_written(need: Need) -> Need:
