@@ -9,6 +9,7 @@ import types
 from typing import Any
 
 from i6_serialization.delayed.parameters import complete_copy, is_parameter, prepare_copy
+from i6_serialization.values.added import dropped_attributes
 from i6_serialization.values.contents import is_exported_method, objects_within
 from i6_serialization.values.generators import is_global_generator
 from i6_serialization.values.markers import HOLDS_ANY_VALUE
@@ -22,8 +23,8 @@ _SHARED = (types.ModuleType, types.MappingProxyType)
 class Copier:
     """Copies one job argument as ``copy.deepcopy`` would, and also what that fails on or loses.
 
-    That is modules, read-only mappings, functions like ``random.choice``, and the attributes and history of torch
-    parameters.
+    That is modules, read-only mappings, functions like ``random.choice``, the history of torch parameters, and the
+    attributes that a library's pickling leaves out.
     """
 
     def __init__(self, root: Any, memo: dict[Any, Any], own_method: Any) -> None:
@@ -35,10 +36,16 @@ class Copier:
     def copy(self) -> Any:
         """Return the copy."""
         twin = self._argument(self._root)
-        for parameter in filter(is_parameter, self._held or ()):
-            if id(parameter) in self._memo:
-                complete_copy(parameter, self._memo)
+        for obj in self._held or ():
+            if self._memo.get(id(obj), obj) is not obj:
+                self._complete(obj)
         return twin
+
+    def _complete(self, original: Any) -> None:
+        if is_parameter(original):
+            complete_copy(original, self._memo)
+        for name, value in dropped_attributes(original).items():
+            object.__setattr__(self._memo[id(original)], name, self._value(value))
 
     def _argument(self, argument: Any) -> Any:
         cls: Any = type(argument)

@@ -13,6 +13,7 @@ from i6_serialization.delayed.parameters import is_parameter, reduced_parameter
 from i6_serialization.source.copies import note_copies, path_of_original
 from i6_serialization.source.homes import import_path, public_path
 from i6_serialization.values import generators
+from i6_serialization.values.added import dropped_attributes
 from i6_serialization.values.contents import is_exported_method, is_job, is_path
 from i6_serialization.values.kind import settling_call
 from i6_serialization.values.pytorch.parametrized import is_parametrized, reduce_parametrized
@@ -24,12 +25,12 @@ def _is_local(definition: Any) -> bool:
 
 
 def needs_packing(obj: Any) -> bool:
-    """Tell whether plain pickling or copying would fail on ``obj``, or drop its signs of training, or its source."""
+    """Tell whether plain pickling or copying would fail on ``obj``, or drop its attributes, history or source."""
     if isinstance(obj, types.ModuleType | types.MappingProxyType) or is_parameter(obj) or is_exported_method(obj):
         return True
     if hasattr(type(obj), "_is_carried_code") or generators.is_global_generator(obj) or path_of_original(obj):
         return True
-    if settling_call(obj):
+    if settling_call(obj) or dropped_attributes(obj):
         return True
     definition = obj if isinstance(obj, types.FunctionType | type) else type(obj)
     return _is_local(definition) or _has_other_name(definition)
@@ -91,6 +92,7 @@ def _pack(argument: Any, own_getstate: Any, frozen: dict[int, Any]) -> tuple[byt
         def reducer_override(self, obj: Any) -> Any:
             if getattr(type(obj), "__getstate__", None) is own_getstate:
                 return object.__new__, (type(obj),), dict(vars(obj))
+            hooks.extend((obj, name, value) for name, value in dropped_attributes(obj).items())
             if (reduced := reduced_alike(obj)) is not NotImplemented:
                 return reduced
             if call := settling_call(obj):
@@ -126,6 +128,11 @@ def _pack(argument: Any, own_getstate: Any, frozen: dict[int, Any]) -> tuple[byt
     return file.getvalue(), outside
 
 
+def _set_attribute(owner: Any, name: str, value: Any) -> None:
+    setter: Any = setattr if isinstance(owner, type) else object.__setattr__  # a frame would take it for a column
+    setter(owner, name, value)
+
+
 def unpack(argument: Any, packed: bytes, outside: list[Any]) -> dict[str, Any]:
     """Return the state that `pack` stored."""
     from i6_serialization.source.compiled import renew_generated_methods
@@ -144,7 +151,7 @@ def unpack(argument: Any, packed: bytes, outside: list[Any]) -> dict[str, Any]:
         notes, hooks = unpacker.load()
         entries += notes
         for hook in hooks:
-            setattr(*hook)
+            _set_attribute(*hook)
     note_copies({path: definition for definition, _, path in entries if path})
     for definition, note, _ in entries:
         restore_source(definition, note)

@@ -18,6 +18,7 @@ from i6_serialization.values.general import without_caches
 from i6_serialization.values.kind import kind_of
 from i6_serialization.values.markers import RECORD
 from i6_serialization.values.origin import cache_clearers, is_library_class
+from i6_serialization.values.reduction import reduction_of
 
 _STATE_HOOKS = ("__getstate__", "__reduce__", "__reduce_ex__", "__sis_state__")
 
@@ -34,6 +35,21 @@ def with_added_attributes(obj: Any, state: Any) -> Any:
     if isinstance(getattr(cls, "attrs", None), property) and hasattr(obj, "__array__") and obj.attrs:
         notes.setdefault("<notes>", {})["attrs"] = obj.attrs  # where pandas keeps them
     return {**entries, **notes} if notes else state
+
+
+def dropped_attributes(obj: Any) -> dict[str, Any]:
+    """Return the user's attributes that a library's pickling leaves out, as that of a ``Counter`` or an array does."""
+    cls: type = type(obj)
+    if not _may_drop_attributes(cls) or not (added := added_attributes(obj)):
+        return {}
+    try:
+        reduction = reduction_of(obj)
+    except Exception:  # whoever pickles the object reports that
+        return {}
+    if isinstance(reduction, str):
+        return {}
+    carried = _names_in({**reduction.attributes, "<state>": reduction.state})
+    return {name: value for name, value in added.items() if name not in carried}
 
 
 def _names_in(entries: dict[Any, Any]) -> set[Any]:
@@ -66,11 +82,23 @@ def _may_hide_attributes(cls: type) -> bool:
         return False
     if kind.state:
         return bool(own or cls.__dictoffset__)
-    if any(hook in vars(base) for base in own for hook in _STATE_HOOKS):  # the user has said what counts
+    if _has_state_hook(cls):
         return False
     if own:
         return any(map(is_library_class, cls.__mro__[:-1]))
     return _comes_with_python(cls)
+
+
+@functools.lru_cache(maxsize=1024)
+def _may_drop_attributes(cls: type) -> bool:
+    """Libraries set attributes on their other objects from outside, as ``logging`` does, and restore them too."""
+    is_users_to_mark = bool(own_bases(cls)) or hasattr(cls, "__array__")
+    return is_users_to_mark and _may_hide_attributes(cls) and not _has_state_hook(cls)
+
+
+def _has_state_hook(cls: type) -> bool:
+    """Tell whether the user has said what counts in an instance."""
+    return any(hook in vars(base) for base in own_bases(cls) for hook in _STATE_HOOKS)
 
 
 @functools.lru_cache(maxsize=1024)
@@ -126,4 +154,4 @@ def _method_codes(cls: type) -> list[CodeType]:
     return [code for code in codes if isinstance(code, CodeType)]
 
 
-cache_clearers += [cached.cache_clear for cached in (_may_hide_attributes, _own_slots, _is_users)]
+cache_clearers += [cached.cache_clear for cached in (_may_hide_attributes, _may_drop_attributes, _own_slots, _is_users)]

@@ -19,6 +19,7 @@ from i6_serialization.emit.rules.definitions import definition_form, type_variab
 from i6_serialization.errors import SerializationError
 from i6_serialization.source.homes import import_path, look_up, public_home
 from i6_serialization.values import generators
+from i6_serialization.values.added import dropped_attributes
 from i6_serialization.values.reduction import Reduction, reduction_of
 
 
@@ -70,6 +71,7 @@ def _rebuilt(obj: Any, reduction: Reduction) -> Form:
         state = dict(reduction.state) if type(reduction.state) is dict else reduction.state
         setter = reduction.set_state
         steps.append(Constructor(setter, start, state) if setter else method_call(start, "__setstate__", state))
+    steps += restore_attributes(start, obj, dropped_attributes(obj))
     if not steps:
         return start
     return Staged(start, steps, needs_hashes=any(not isinstance(key, str | int) for key, _ in reduction.items))

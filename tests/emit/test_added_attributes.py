@@ -1,0 +1,48 @@
+"""Attributes that a library's pickling leaves out count in the hash, so the file must have them too."""
+
+import collections
+import copy
+import datetime
+import pickle
+
+import pytest
+
+from i6_serialization import Assign, Path, short_hash
+from tests.support import execute
+
+
+class Vocabulary(collections.Counter):
+    pass
+
+
+class Day(datetime.date):
+    pass
+
+
+class Open(collections.Counter):
+    def __reduce__(self):
+        return type(self), (dict(self),)
+
+
+def masked():
+    return pytest.importorskip("numpy").ma.array([1, 2], mask=[0, 1])
+
+
+def frame():
+    return pytest.importorskip("pandas").DataFrame({"a": [1]})
+
+
+@pytest.mark.parametrize("make", [lambda: Vocabulary("ab"), lambda: Day(2020, 1, 2), masked, frame])
+def test_a_job_writes_and_hashes_the_attributes_of_the_recipe(make):
+    value = make()
+    vars(value)["source"] = [Path("/corpus"), 7]
+    original = Assign("value", value)
+    stored = pickle.loads(pickle.dumps(copy.deepcopy(original)))
+    assert stored.get() == original.get() and short_hash(stored) == short_hash(original)
+    assert execute(stored.get())["value"].source == ["/corpus", 7]
+
+
+def test_what_the_users_own_pickling_leaves_out_stays_out():
+    value = Open("ab")
+    value.file = 7
+    assert not hasattr(execute(Assign("value", value).get())["value"], "file")
