@@ -25,7 +25,7 @@ class Open(collections.Counter):
 
 
 def masked():
-    return pytest.importorskip("numpy").ma.array([1, 2], mask=[0, 1])
+    return pytest.importorskip("numpy").ma.array([1, 2], mask=[0, 1], fill_value=0)
 
 
 def frame():
