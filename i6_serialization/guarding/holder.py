@@ -54,6 +54,11 @@ class Holder:
                 self._seen.add(job._sis_id())
             return job._sis_id() in self._held
 
+    def not_held(self, jobs: Iterable[Any]) -> list[Any]:
+        """Return those of the graph's jobs that may run."""
+        self.look()
+        return [job for job in jobs if job._sis_id() not in self._held]
+
     def _compare(self) -> None:
         self._size = _size_of_graph()
         try:

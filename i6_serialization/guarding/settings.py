@@ -7,9 +7,9 @@ import logging
 import os
 import sys
 import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from types import FrameType
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NoReturn
 
 from i6_serialization.decisions import ids
 from i6_serialization.decisions.file import FILE_NAME
@@ -42,16 +42,23 @@ def guard(settings: dict[str, Any], hours: float = 1) -> None:
         _once_jobs_are_defined(functools.partial(_install, settings))
     _hours = hours
     ids.put_in_force(os.path.abspath(os.path.join(settings.get("BASE_DIR", ""), FILE_NAME)))
-    if not {"m", "manager"}.isdisjoint(sys.argv[1:]) and "worker" not in sys.argv:
-        _stop_if_damaged()
+    if _is_manager():
+        try:
+            ids.in_force()
+        except (SerializationError, OSError) as error:
+            _stop_manager(f"since going on could retrain. {error}")
 
 
-def _stop_if_damaged() -> None:
-    """Exit now, with a status: the manager would log a later exception, and then report success."""
-    try:
-        ids.in_force()
-    except (SerializationError, OSError) as error:
-        sys.exit(f"i6_serialization: the manager stops, since going on could retrain. {error}")
+def _is_manager() -> bool:
+    is_ours = "i6_serialization.cli" in sys.modules
+    return not is_ours and not {"m", "manager"}.isdisjoint(sys.argv[1:]) and "worker" not in sys.argv
+
+
+def _stop_manager(why: str) -> NoReturn:
+    """End the process from any thread. Sisyphus would catch even `SystemExit`, and then report success."""
+    sys.stdout.flush()
+    print(f"i6_serialization: the manager stops, {why}", file=sys.stderr, flush=True)
+    os._exit(1)
 
 
 def _once_jobs_are_defined(action: Callable[[], None]) -> None:
@@ -80,6 +87,8 @@ def _install(settings: dict[str, Any]) -> None:
             decisions = ids.in_force()
             return decisions.decided_hash(cls, own_hash) if decisions else own_hash
         except (SerializationError, OSError) as error:
+            if _is_manager():
+                _stop_manager(f"since going on could reuse a wrong result. {error}")
             if not _callers_in("sisyphus.worker"):
                 raise
             logging.warning("i6_serialization: %s", error)  # a worker's own job has its id already
@@ -115,7 +124,14 @@ def _watch(engine: Any, settings: dict[str, Any]) -> None:
             return None
         return submit(task)
 
+    def guarded_create_aliases(jobs: Iterable[Any]) -> None:
+        # If an alias is younger than its job, its link is all by which the next manager can find the predecessor.
+        create_aliases(holder().not_held(jobs))
+
     engine.reset_cache, engine.submit = guarded_reset_cache, guarded_submit
+    if _callers_in("sisyphus.manager"):
+        manager = vars(sys.modules["sisyphus.manager"])
+        create_aliases, manager["create_aliases"] = manager["create_aliases"], guarded_create_aliases
 
 
 def _targets_of_manager(settings: dict[str, Any]) -> list[str]:
