@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import itertools
 import os
 import shlex
 from collections.abc import Iterator
@@ -18,9 +17,9 @@ from i6_serialization.work.folder import JobFolder, Skipping, modified_at
 from i6_serialization.work.levels import Use
 from i6_serialization.work.live import LiveJob
 from i6_serialization.work.quiet import ACCEPTED, QuietList, name_in
-from i6_serialization.work.same_id import argument_differences, has_kept_id
+from i6_serialization.work.same_id import argument_differences
 from i6_serialization.work.work_folder import WorkFolder
-from i6_serialization.work.written import config_differences, pasted_differences, post_config_names
+from i6_serialization.work.written import config_differences, pasted_differences
 
 SINCE_IT_RAN = " since it ran"
 
@@ -71,23 +70,17 @@ class ReuseFinder:
             of_files = self._of_configs(job, texts)[0] if job.folder.has_result else []
             return _settled(Reuse(job, of_files + self.code_differences(job)))
         found = argument_differences(job, self._quiet)
-        edits = self._edits(job, _moved_names(found))
-        if not texts:
-            of_files = _of_pasted_code(job)
-        elif has_kept_id(job):  # the change that was kept may show anywhere else in the file
-            options = post_config_names(job)
-            of_files = self._of_configs(job, texts, only=options)[0] + _of_pasted_code(job)
-            found = [pair for pair in found if not _is_in_post_config(pair[0], options)]
-        else:
+        moved = _moved_names(found)
+        edits = self._edits(job, moved)
+        if texts:
             of_files, options = self._of_configs(job, texts)
             found = [pair for pair in found if not _is_in_config(job, pair[0], options)]
-        is_compared = job.folder.config_files() and not any(edit.quiet == NOT_RECORDED for edit in edits)
-        of_arguments = []
-        for each, reason in found:
-            if is_compared and not reason and _dotted_names(each):
-                reason = "the code behind both names is compared instead"
-            of_arguments.append(each.difference(wording=RAN_WITH, quiet=reason))
-        return _settled(Reuse(job, of_arguments + of_files + self._of_edits(job, edits)))
+        else:
+            of_files = _of_pasted_code(job)
+        differences = [each.difference(wording=RAN_WITH, quiet=reason) for each, reason in found] + of_files
+        if job.folder.config_files() and not any(edit.quiet == NOT_RECORDED for edit in edits):
+            differences = [_quiet_if_moved(each, moved) for each in differences]
+        return _settled(Reuse(job, differences + self._of_edits(job, edits)))
 
     def code_differences(self, job: LiveJob) -> list[Difference]:
         """Return the differences in the code that a started job has run."""
@@ -118,13 +111,11 @@ class ReuseFinder:
             return list(dict.fromkeys(edits))
         return [gap("the code behind its imports")]
 
-    def _of_configs(
-        self, job: LiveJob, texts: dict[str, str], only: set[str] | None = None
-    ) -> tuple[list[Difference], set[str]]:
+    def _of_configs(self, job: LiveJob, texts: dict[str, str]) -> tuple[list[Difference], set[str]]:
         differences: list[Difference] = []
         options: set[str] = set()
         for name, text in texts.items():
-            of_file, names = config_differences(job, name, text, self._work.setup, self._quiet, only)
+            of_file, names = config_differences(job, name, text, self._work.setup, self._quiet)
             differences += of_file
             options |= names
         return differences, options
@@ -163,14 +154,6 @@ def _is_in_config(job: LiveJob, found: Found, options: set[str]) -> bool:
     return name in options or name == "job" or hasattr(type(job.job._sis_kwargs.get(name)), "check_consistency")
 
 
-def _is_in_post_config(found: Found, options: set[str]) -> bool:
-    """Tell whether the difference is in one of these unhashed options, or in the job's argument of its name."""
-    for step, next_step in itertools.pairwise(found.steps):
-        if step == ".post_config":
-            return name_in(next_step) in options
-    return name_in(found.steps[0]) in options
-
-
 def _dotted_names(found: Found) -> tuple[str, str] | None:
     """Return the old and new name if the difference is that of an import's path, or of a function or class."""
     if not (found.before and found.after):
@@ -186,6 +169,13 @@ def _dotted_names(found: Found) -> tuple[str, str] | None:
 
 def _moved_names(found: list[tuple[Found, str]]) -> dict[str, str]:
     return dict(filter(None, (_dotted_names(each) for each, _ in found)))
+
+
+def _quiet_if_moved(difference: Difference, moved: dict[str, str]) -> Difference:
+    old, new = ((text or "").strip("'") for text in (difference.old, difference.new))
+    if difference.quiet or moved.get(old) != new:
+        return difference
+    return evolve(difference, quiet="the code behind both names is compared instead")
 
 
 def _made_no_result(job: LiveJob, edit: CodeEdit) -> str:

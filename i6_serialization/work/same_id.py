@@ -27,7 +27,7 @@ def argument_differences(job: LiveJob, quiet: QuietList) -> list[tuple[Found, st
     differ = Differ(Use.WRITTEN, (old.setup, new.setup))
     found = differ.between(*(argument_parts(each, lambda name: Use.BOTH) for each in (old, new)))
     found += _later_edits(differ, old, new, found)
-    kept = _kept_places(old, job)
+    kept = {each.steps for each in kept_changes(job)}
     return [
         (each, quiet.reason(each.steps) or _harmless(each, job) or ACCEPTED * _is_kept(each, kept))
         for each in _without_echoes(found)
@@ -39,17 +39,12 @@ def has_same_arguments(job: LiveJob) -> bool:
     return _are_equal(job.folder.arguments().beside(job.job), job.arguments(is_exact=False))
 
 
-def has_kept_id(job: LiveJob) -> bool:
-    """Tell whether the job has its id by ``accept --keep``, although hashed arguments have changed."""
-    return any(move.action == KEEP_ID for move in moves_of(job.job))
-
-
-def _kept_places(old: Arguments, job: LiveJob) -> set[tuple[str, ...]]:
-    """Return where the hashed arguments differ. The decision is keyed by the job's own id, and so covers these."""
-    if not has_kept_id(job):
-        return set()
-    own, inputs = hashed_differences(old, job)
-    return {found.steps for found in (*own, *(change.found for change in inputs))}
+def kept_changes(job: LiveJob) -> list[Found]:
+    """Return the hashed changes that ``accept --keep`` covers, since its decision is keyed by the job's own id."""
+    if not any(move.action == KEEP_ID for move in moves_of(job.job)):
+        return []
+    own, inputs = hashed_differences(job.folder.arguments().beside(job.job), job)
+    return [*own, *(change.found for change in inputs)]
 
 
 def _is_kept(found: Found, places: set[tuple[str, ...]]) -> bool:

@@ -25,16 +25,18 @@ from i6_serialization.work.folder import FolderError
 from i6_serialization.work.levels import JOB_IN_PATH, Part, Use
 from i6_serialization.work.live import LiveJob
 from i6_serialization.work.options import OTHER_CODE, UPSTREAMS_LINE, options_of, statements_of
-from i6_serialization.work.quiet import QuietList
+from i6_serialization.work.quiet import ACCEPTED, QuietList, name_in
+from i6_serialization.work.same_id import kept_changes
 from i6_serialization.work.snippets import DEFINED_NAMES, has_snippet
 
 _SETUP_IN_TEXT = re.compile(rf"""["'](/[^"'\n]*?)(?:/work/(?:(?!work/)\w+/)+{JOB_IN_PATH.pattern}|/recipe["'])""")
+_WORD = re.compile(r"-?\d+(?:\.\d+)?(?:e[+-]\d+)?(?!\w)|\w+")
 _FILE_HAS = "the file has {old}, the recipe says {new}"
 _OTHER_WRITER = "the file was written by other serializers"
 
 
 def config_differences(
-    job: LiveJob, name: str, new_text: str, setup: str, quiet: QuietList, only: set[str] | None = None
+    job: LiveJob, name: str, new_text: str, setup: str, quiet: QuietList
 ) -> tuple[list[Difference], set[str]]:
     """Compare a written config with the recipe's text, option by option. Return the differences, and all options.
 
@@ -44,29 +46,51 @@ def config_differences(
         new_text: What the job would write today.
         setup: The folder of the setup.
         quiet: The options that do not matter.
-        only: If given, the options to compare.
     """
     old_text = job.folder.read_text(name)
     before, after = statements_of(old_text), statements_of(new_text)
     if before is None or after is None:
         raise FolderError(f"{os.path.join(job.folder.path, name)} cannot be compared, as it is no valid Python")
     old, new = options_of(before), options_of(after)
-    if only is not None:
-        old, new = ({key: value for key, value in each.items() if key in only} for each in (old, new))
     old_setups = set(_SETUP_IN_TEXT.findall(old_text)) - set(_SETUP_IN_TEXT.findall(new_text)) - {setup}
     differ = Differ(Use.WRITTEN, (setup, *old_setups))
     is_same_writer = _writer_of(old_text) == _writer_of(new_text)
     wording = RAN_WITH if job.folder.has_result else _FILE_HAS
+    kept = [_words(each.path) | _words_in(each.before) | _words_in(each.after) for each in kept_changes(job)]
     differences, told = [], set()
     for found in differ.between(_parts(old), _parts(new)):
         if not (found.after and UNKNOWN in summary(found.after, 10_000)):
             reason = quiet.reason(found.steps) or _of_the_writer(found, is_same_writer)
+            if any(_words_of_change(found) <= words for words in kept):
+                reason = reason or ACCEPTED
             if reason != _OTHER_WRITER or found.steps[0] not in told:  # it may differ in each element
                 differences.append(found.difference("config", wording=wording, quiet=reason))
             told.add(found.steps[0])
     if not job.folder.has_result:
         differences += map(_old_place, sorted(old_setups))
     return differences, old.keys() & new.keys()
+
+
+def _words_of_change(found: Found) -> set[str]:
+    """Return what a kept change must mention to be this one, which may have another place and form in the file."""
+    words = _words_in(found.before) ^ _words_in(found.after)
+    if words and _is_text(found.before) and _is_text(found.after):
+        return words
+    # A value such as 1 or True is too common to tell by itself.
+    names = [step for step in found.steps if not name_in(step).isdigit()]
+    return words | _words(name_in(names[-1]))
+
+
+def _is_text(node: Node | None) -> bool:
+    return node is not None and (node.kind == "name" or (node.kind == "literal" and type(node.value) is str))
+
+
+def _words_in(node: Node | None) -> set[str]:
+    return _words(summary(node, 100_000)) if node else set()
+
+
+def _words(text: str) -> set[str]:
+    return set(_WORD.findall(text))
 
 
 def _writer_of(text: str) -> tuple[bool, bool]:
@@ -112,11 +136,6 @@ def pasted_differences(job: LiveJob, names: list[str]) -> Iterator[Difference]:
             summary_now = summary_of_text(source)
             digest = digest_of(title.rpartition("/")[2], summary_now.digest if summary_now else source)
             yield Difference(kind="code", path=title, text=f"{title} has changed since it ran", digest=digest)
-
-
-def post_config_names(job: LiveJob) -> set[str]:
-    """Return the unhashed options of the configs that the job holds."""
-    return {name for config in _configs_of(job.job) for name in config.post_config}
 
 
 def _configs_of(job: Any) -> list[Any]:
