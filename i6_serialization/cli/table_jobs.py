@@ -12,6 +12,7 @@ from i6_serialization.cli.saved_values import saved_value
 from i6_serialization.cli.selection import NamedJob, matches, plain_names, selected_jobs
 from i6_serialization.cli.targets import Target, about, is_config
 from i6_serialization.cli.terminal import note, with_progress
+from i6_serialization.decisions.ids import in_force
 from i6_serialization.errors import TargetError
 from i6_serialization.table import Cell, flatten
 from i6_serialization.table.building import sort_key
@@ -67,7 +68,16 @@ def experiments_of(target: Target, patterns: list[str] | None) -> list[Experimen
         job = named.job
         values = flatten(_arguments(job))
         experiments += _for_each_alias(_aliases(named), job._sis_id(), job._sis_path(abspath=True), values, patterns)
-    return sorted(experiments, key=lambda experiment: sort_key(experiment.name))
+    experiments.sort(key=lambda experiment: sort_key(experiment.name))
+    _note_kept(experiments)
+    return experiments
+
+
+def _note_kept(experiments: list[Experiment]) -> None:
+    decisions = in_force()
+    if kept := [each.name for each in experiments if decisions and decisions.keeps(each.job_id)]:
+        note(f"kept by `accept`, and so perhaps run with other values than those shown: {', '.join(kept)}")
+        note("to see what a job ran with, give its folder as the target")
 
 
 def experiments_in(folder: JobFolder, text: str, patterns: list[str] | None) -> list[Experiment]:

@@ -21,7 +21,7 @@ class Decisions:
         self.count = 0
         self._moves: dict[str, Decision] = {}
         self._reruns: dict[str, Decision] = {}
-        self._kept: set[tuple[str, str]] = set()
+        self._kept: dict[str, set[str]] = {}  # the digests of the differences, by job
         self._own_ids: dict[str, str] = {}  # decided id -> the id that the job's arguments give
         for decision in decisions:
             self._add(decision)
@@ -32,7 +32,7 @@ class Decisions:
         self.count += 1
         job_id = decision.job_id
         if decision.action == KEEP_RESULT:
-            self._kept.add((job_id, decision.detail))
+            self._kept.setdefault(job_id, set()).add(decision.detail)
         elif decision.action == RUN_AGAIN:
             self._reruns[job_id] = decision
         elif self._moves.setdefault(job_id, decision)[:3] != decision[:3]:
@@ -89,7 +89,11 @@ class Decisions:
 
     def is_kept(self, job_id: str, digest: str) -> bool:
         """Tell whether the difference with this digest was called harmless for this job."""
-        return (job_id, digest) in self._kept
+        return digest in self._kept.get(job_id, ())
+
+    def keeps(self, job_id: str) -> bool:
+        """Tell whether ``accept --keep`` has given this job its result, in spite of some difference."""
+        return job_id in self._kept or any(move.action == KEEP_ID for move in self.moves_to(job_id)[-1:])
 
     def decided_hash(self, job_class: type, own_hash: str) -> str:
         """Return the hash for a job that is being made, and refuse to give two different jobs one id."""
