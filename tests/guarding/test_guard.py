@@ -106,6 +106,7 @@ def test_keeping_a_job_that_would_run_again(setup):
     assert (setup.decisions, setup.ids()) == (["keep-id"], ran)
     assert setup.command("verify", "config", "--strict").returncode == 0
     assert "hashes.accepted:2" in setup.command("explain", "config", "--only", "training").stdout
+    assert "other values than those shown: ctc/base/training" in setup.command("table", "config").stderr
     setup.status(expected=0)
     other = second_checkout(setup)
     other.add_new_job("new")
@@ -170,6 +171,7 @@ def test_keeping_a_result_that_is_different(setup):
 
     setup.run_logged(log, "--keep")
     assert setup.decisions == ["keep-result"]
+    assert "kept by `accept`" in setup.command("table", "config").stderr
     other = second_checkout(setup)
     other.status(expected=0)
     other.add_new_job("second")
@@ -310,6 +312,36 @@ def test_the_followers_stay_on_hold_if_the_job_finishes_elsewhere(setup):
     assert setup.finished("Step") == ran
 
 
+def test_the_alias_of_a_held_job_still_leads_to_its_predecessor(setup):
+    """After a renaming, nothing else may tell the next manager that the job has run before."""
+    old, link = setup.job("ctc/base/training"), setup.folder / "alias/ctc/renamed/training"
+    link.parent.mkdir()
+    link.symlink_to(old)
+    setup.edit('"base"', '"renamed"')
+    setup.edit(*EPSILON)
+    # Sisyphus makes the links in a thread that it does not wait for, so the test calls for them once more.
+    setup.edit("def main():\n", f"{LINKS_AT_EXIT}\ndef main():\n")
+    assert "on hold: ctc/renamed/training" in setup.manager()
+    assert setup.job("ctc/renamed/training") == old
+    assert "1e-08 -> 1e-16" in setup.status(expected=1)
+
+
+LINKS_AT_EXIT = """
+import atexit, sys
+from sisyphus import job, manager
+if "m" in sys.argv:
+    atexit.register(lambda: manager.create_aliases(job.created_jobs.values()))
+"""
+
+
+def test_an_async_config_leaves_no_mark_in_the_work_folder(setup):
+    setup.edit("def main():\n", "async def main():\n")
+    setup.edit("    search = StepJob", "    return training.out_model\n    search = StepJob")
+    setup.edit('    experiment("base", 4)', '    await tk.async_run(experiment("base", 4))')
+    (setup.job("ctc/base/training") / "finished").unlink()
+    assert "waits for results" in setup.accept("--keep")
+
+
 def unfinish(setup):
     (setup.job("ctc/base/training") / "finished").unlink()
     shutil.rmtree(next(setup.folder.glob("work/lab/jobs/StepJob.*")))
@@ -373,7 +405,9 @@ def test_a_kept_job_and_its_predecessor_never_become_one(setup):
     setup.accept("--keep")
     setup.edit('"base", 5)', '"base", 5); experiment("old", 4)')
     ran = setup.finished()
-    assert "hashes.accepted:2: by this line, two different jobs" in setup.manager()
+    result = setup.python("-m", "sisyphus", "m", "-r", check=False)
+    assert (result.returncode, "Traceback" in result.stdout + result.stderr) == (1, False)
+    assert "hashes.accepted:2: by this line, two different jobs" in result.stderr
     assert setup.command("status", "config").returncode == 2
     assert setup.finished() == ran
 
@@ -487,17 +521,24 @@ def test_with_an_older_sisyphus(tmp_path, pinned):
 def test_keeping_a_job_does_not_hide_that_it_resumed_with_an_older_config(tmp_path):
     setup = Guarded(tmp_path).create("ours").add_guard()
     setup.edit(*ONE_EXPERIMENT)
-    (tmp_path / "crash").touch()
-    setup.run_manager(succeeds=False)
+    setup.edit('"log_verbosity": 3', '"log_verbosity": 3, "jit": True')
+    setup.run_until_it_crashes()
     setup.edit("num_epochs=1", "num_epochs=2")
-    for mark in (tmp_path / "crash", *tmp_path.glob("work/**/error.*"), *tmp_path.glob("work/**/log.run.*")):
-        mark.unlink()
-    setup.run_manager()
+    setup.edit('"dropout": 0.1', '"dropout": 0.2')
+    setup.edit(', "jit": True', "")
+    setup.resume()
+    (setup.folder / "recipe/lab/nets").rename(setup.folder / "recipe/lab/models")
+    setup.edit("lab.nets", "lab.models")
+    setup.edit("lab.nets", "lab.models", "recipe/lab/models/ff.py")
+    stale = setup.status(expected=1)
+    assert sorted(re.findall(r"^  (\S+):", stale, re.M)) == ["get_model.dropout", "jit", "num_epochs"]
 
     setup.edit(*EPSILON)
-    setup.edit('{"width": width}', '{"width": width, "depth": 1}')
+    setup.edit('{"width": width}', '{"width": width, "sizes": [1, 2], "lexicon": tk.Path("/data/words")}')
     setup.accept("--keep")
-    assert setup.status(expected=1).splitlines()[1:-1] == ["  num_epochs: ran with 1, the recipe says 2"]
+    assert setup.status(expected=1) == stale
+    setup.edit('"dropout": 0.2', '"dropout": 0.1')
+    setup.edit('"log_verbosity": 3', '"log_verbosity": 3, "jit": True')
     setup.edit("num_epochs=2", "num_epochs=3")
     assert setup.status(expected=1).splitlines()[1:-1] == ["  num_epochs: ran with 1, the recipe says 3"]
     setup.edit("num_epochs=3", "num_epochs=1")

@@ -156,6 +156,18 @@ class Setup:
         assert ("All output calculated" in output) == succeeds, output + logs
         return self
 
+    def run_until_it_crashes(self):
+        """The trainings write their files, and then fail."""
+        (self.folder / "crash").touch()
+        return self.run_manager(succeeds=False)
+
+    def resume(self):
+        """Let the crashed trainings go on in their folders."""
+        for pattern in ("crash", "work/**/error.*", "work/**/log.run.*"):
+            for mark in list(self.folder.glob(pattern)):
+                mark.unlink()
+        return self.run_manager()
+
     def pack(self, *patterns):
         """Let Sisyphus clean up the finished jobs whose ids hold one of the patterns."""
         code = (

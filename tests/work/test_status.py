@@ -160,8 +160,7 @@ def test_stale_files_are_named_and_can_be_renewed(tmp_path, classes):
     setup.edit(
         "    search = StepJob", '    return tk.register_output(f"{name}", training.out_model)\n    search = StepJob'
     )
-    (tmp_path / "crash").touch()
-    setup.run_manager(succeeds=False)
+    setup.run_until_it_crashes()
     setup.edit(IMPORTS[classes], IMPORTS["ours"])
     assert setup.status(expected=0) == "1 finished, 2 started, 0 new, 0 orphans\n"
 
@@ -175,9 +174,7 @@ def test_stale_files_are_named_and_can_be_renewed(tmp_path, classes):
 
     # Only one is renewed. The other's job.save is written anew, and then says what did not run.
     subprocess.run(re.search(r"then: (rm -r .*)", text)[1], shell=True, cwd=tmp_path, check=True)
-    for mark in (tmp_path / "crash", *tmp_path.glob("work/**/error.*"), *tmp_path.glob("work/**/log.run.*")):
-        mark.unlink()
-    setup.run_manager()
+    setup.resume()
     assert [(tmp_path / "output" / name).read_text() for name in ("base", "big")] == ["1 12\n", "2 48\n"]
     assert setup.status(expected=1).splitlines()[:-1] == [
         "reused, but different: ctc/base/training",
