@@ -11,7 +11,6 @@ from typing import TYPE_CHECKING, Any
 from i6_serialization.analysis.lock import guards_suspended
 from i6_serialization.analysis.parts.job_graph import is_graph
 from i6_serialization.cli.graphs import load_targets
-from i6_serialization.cli.modules import prepare_path
 from i6_serialization.cli.selection import has_jobs
 from i6_serialization.cli.targets import add_target_arguments, running_recipe
 from i6_serialization.cli.terminal import note, with_progress
@@ -19,7 +18,7 @@ from i6_serialization.decisions.file import FILE_NAME, read_decisions
 from i6_serialization.decisions.ids import GUARD_LINES, in_force
 from i6_serialization.errors import TargetError
 from i6_serialization.values.contents import is_job
-from i6_serialization.work.live import LiveGraph, without_marking
+from i6_serialization.work.live import LiveGraph
 from i6_serialization.work.quiet import SETTING, QuietList
 from i6_serialization.work.work_folder import WorkFolder
 
@@ -45,10 +44,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 @guards_suspended()
 def live_graph(texts: list[str], options: argparse.Namespace) -> LiveGraph:
     """Load Sisyphus configs, or one job, and return the jobs that they need."""
-    with running_recipe():
-        prepare_path()  # which loads Sisyphus
-    with without_marking():
-        target = load_targets(texts, options)
+    target = load_targets(texts, options)
     if not has_jobs(target):
         raise TargetError(
             f"{texts[0]} has no Sisyphus jobs, and so no work folder; name a Sisyphus config, as in config/x.py."
@@ -59,7 +55,7 @@ def live_graph(texts: list[str], options: argparse.Namespace) -> LiveGraph:
 def graph_of(value: Any) -> LiveGraph:
     """Return the jobs that a graph, a job or a job's output needs."""
     work = WorkFolder.of_settings()
-    with running_recipe(), without_marking():  # for the jobs' update()
+    with running_recipe():  # for the jobs' update()
         if is_graph(value):
             return LiveGraph.of_graph(value, work)
         return LiveGraph([value if is_job(value) else value.creator], work)

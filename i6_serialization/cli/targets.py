@@ -70,12 +70,27 @@ def _count(text: str) -> int:
 def running_recipe() -> Iterator[None]:
     """Keep what a recipe prints out of the command's result, and its ``sys.exit`` from passing for success."""
     try:
-        with contextlib.redirect_stdout(sys.stderr):
+        with contextlib.redirect_stdout(sys.stderr), _without_marking():
             yield
     except SystemExit as stop:
         raise TargetError(
             f"the recipe exited ({stop.code}); put that code under `if __name__ == '__main__':`."
         ) from None
+
+
+@contextlib.contextmanager
+def _without_marking() -> Iterator[None]:
+    """Let a recipe ask whether a result is there. Sisyphus's own answer may write the mark ``finished``."""
+    jobs = sys.modules.get("sisyphus.job")
+    if jobs is None:
+        yield
+        return
+    original = jobs.Job._sis_finished
+    jobs.Job._sis_finished = lambda job: jobs.job_finished(job._sis_path())
+    try:
+        yield
+    finally:
+        jobs.Job._sis_finished = original
 
 
 def load_target(spelling: Spelling, *, is_single: bool = False) -> Target:

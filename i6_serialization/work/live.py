@@ -5,8 +5,7 @@ from __future__ import annotations
 import contextlib
 import functools
 import os
-import sys
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from i6_serialization.analysis.parts.inspector import Inspector
@@ -169,21 +168,6 @@ class LiveGraph:
         """The jobs that the manager would run. It does not make again what only finished jobs have needed."""
         needed = reached([job for job in self.wanted if not job.is_finished], _unfinished_inputs)
         return [job for job in self.jobs.values() if job in needed]
-
-
-@contextlib.contextmanager
-def without_marking() -> Iterator[None]:
-    """Let a recipe ask whether a result is there. Sisyphus's own answer may write the mark ``finished``."""
-    jobs = sys.modules.get("sisyphus.job")
-    if jobs is None:
-        yield
-        return
-    original = jobs.Job._sis_finished
-    jobs.Job._sis_finished = lambda job: jobs.job_finished(job._sis_path())
-    try:
-        yield
-    finally:
-        jobs.Job._sis_finished = original
 
 
 def _is_plain(value: Any) -> bool:

@@ -340,6 +340,8 @@ def test_an_async_config_leaves_no_mark_in_the_work_folder(setup):
     setup.edit('    experiment("base", 4)', '    await tk.async_run(experiment("base", 4))')
     (setup.job("ctc/base/training") / "finished").unlink()
     assert "waits for results" in setup.accept("--keep")
+    assert setup.command("lock", "config").returncode == 0
+    assert not (setup.job("ctc/base/training") / "finished").exists()
 
 
 def unfinish(setup):
