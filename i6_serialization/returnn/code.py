@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 import contextlib
-import functools
 import inspect
 import types
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from i6_serialization.delayed.binding import DelayedBase
@@ -109,21 +108,40 @@ def code_pieces(code: Any, where: str, destination: Destination, known: PastedTe
                 pieces += [Deferred((), portable_text), "\n"]
             pieces.append(text)
             if isinstance(part, type):
-                pieces.append(Deferred((), functools.partial(_note_pasted_class, part)))
+                pieces.append(Deferred((), _PastedClass(part)))
         else:
             pieces.append(_source(part, where))
         pieces.append("\n")
     return pieces
 
 
-def _note_pasted_class(cls: type, namespace: Namespace) -> str:
-    """Make the values below use this class. An import would give a second one, which the file's code does not know."""
-    if not namespace.shared:
-        return ""
-    is_used = id(cls) in namespace.shared.pinned
-    variable = namespace.variable(cls.__name__) if is_used else None  # later code may rebind the class's own name
-    namespace.shared.note([(cls, variable)])
-    return f"{variable} = {cls.__name__}\n" if variable else ""
+class _PastedClass:
+    """Makes the values below use this class. An import would give a second one, which the file's code does not know."""
+
+    def __init__(self, cls: type) -> None:
+        self.cls = cls
+        self.is_used = False
+
+    def __call__(self, namespace: Namespace) -> str:
+        if not namespace.shared:
+            return ""
+        name = self.cls.__name__
+        self.is_used = id(self.cls) in namespace.shared.pinned
+        variable = namespace.variable(name) if self.is_used else None  # later code may rebind the class's own name
+        namespace.shared.note([(self.cls, variable)])
+        return f"{variable} = {name}\n" if variable else ""
+
+
+def classes_that_imports_know(pieces: Sequence[Piece], text: str) -> list[Piece]:
+    """Return the pieces that give values a pasted class, although code that ``text`` imports uses the original."""
+    writers = [(piece, piece.write) for piece in pieces if isinstance(piece, Deferred)]
+    used = [(piece, each.cls) for piece, each in writers if isinstance(each, _PastedClass) and each.is_used]
+    if not used:
+        return []
+    from i6_serialization.returnn.code_record import reached_names  # reading source is slow to import
+
+    reached = reached_names(text)
+    return [piece for piece, cls in used if f"{cls.__module__}.{cls.__qualname__}" in reached]
 
 
 def with_constants_for_workers(text: str) -> str:

@@ -58,6 +58,13 @@ def folders_of(text: str) -> list[str]:
     return [folder for folder in dict.fromkeys(folders) if os.path.isabs(folder) and not is_installed_path(folder)]
 
 
+def reached_names(text: str) -> set[str]:
+    """Return the full names of the user's definitions that a config with this text reaches through its imports."""
+    watcher = Watcher()
+    watcher.record(imports_of(text), folders_of(text))
+    return {definition.name for definition in watcher.definitions.values() if definition.file}
+
+
 def write_record(config_path: str, text: str) -> None:
     """Record the user's code that the config with this text imports. If there is none, no record is left."""
     watcher, imports, folders = Watcher(), imports_of(text) if "import" in text else [], folders_of(text)

@@ -33,6 +33,7 @@ from i6_serialization.objects.pieces import (
 from i6_serialization.returnn.binding import ConfigBase
 from i6_serialization.returnn.code import (
     PastedTexts,
+    classes_that_imports_know,
     code_pieces,
     flattened_source,
     leaves,
@@ -227,6 +228,8 @@ class ReturnnConfig(HashedAs, JobArgument, ConfigBase):
             if copied_from:
                 pieces = with_copies_on_path(pieces, dict.fromkeys(copied_from))
             text = spaced(ended(texts_of(pieces, is_config=True)))
+            if known := classes_that_imports_know(pieces, text):
+                text = spaced(ended(texts_of([piece for piece in pieces if piece not in known], is_config=True)))
         text = with_constants_for_workers(text)
         return keeping_copies_first(text) if copied_from else text
 

@@ -227,6 +227,20 @@ def test_an_option_keeps_a_pasted_class_whose_name_is_used_again():
     assert type(names["value"]) is names["first"]
 
 
+def test_an_option_imports_a_pasted_class_that_imported_code_uses(tmp_path):
+    recipe = """
+        from i6_serialization import Import, ReturnnConfig, check
+        from modes import Mode
+
+        epilog = [Import("modes.is_fast"), "def hook(): return is_fast(mode)", "hooks = {'hook': hook}"]
+        config = ReturnnConfig({"mode": Mode.FAST}, python_prolog=["import enum", Mode], python_epilog=epilog)
+        assert "carried-code" in [problem.code for problem in check(config)]
+    """
+    modes = "import enum\nclass Mode(enum.Enum):\n    FAST = 1\ndef is_fast(mode): return mode is Mode.FAST"
+    write_files(tmp_path, {"modes.py": modes})
+    assert results_in_workers(tmp_path, recipe) == {"hook": "True"}
+
+
 def test_a_class_variable_without_a_space_is_no_field(tmp_path):
     recipe = """
         import dataclasses
