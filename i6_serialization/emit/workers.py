@@ -145,6 +145,9 @@ class _SendConstants:
 _send_constants = _SendConstants()
 '''
 
+#: These definitions differ between releases, and say nothing about an experiment.
+HELPER_NAMES = (PORTABLE.name, "_SendArrays", "_SendConstants")
+
 UNSENDABLE_NAMES = ("Ellipsis", "NotImplemented", "KW_ONLY", "MISSING", "TypeVar")
 
 _SIGNS_OF_MACHINERY = ("__slots__", "__dataclass_fields__", "__orig_bases__")

@@ -47,9 +47,9 @@ def holds_unsendable_constant(text: str) -> bool:
     except (SyntaxError, ValueError, RecursionError):  # `check` reports that
         return False
     idle = {node.value for node in nodes if isinstance(node, ast.Expr)}  # as in `class Empty: ...`
-    fields = ("id", "attr", "name", "value")
-    spellings = (getattr(node, field, None) for node in nodes if node not in idle for field in fields)
-    return any(each is ... or each in UNSENDABLE_NAMES for each in spellings)
+    if any(isinstance(node, ast.Constant) and node.value is ... and node not in idle for node in nodes):
+        return True
+    return any(getattr(node, field, None) in UNSENDABLE_NAMES for node in nodes for field in ("id", "attr", "name"))
 
 
 def _source(definition: Any) -> str:

@@ -7,6 +7,7 @@ import contextlib
 import json
 from typing import Any
 
+from i6_serialization.emit.workers import HELPER_NAMES
 from i6_serialization.source.parsed import quiet_compiler
 from i6_serialization.work.levels import Name
 from i6_serialization.work.stand_ins import named
@@ -58,7 +59,7 @@ class _Reader:
             case ast.ImportFrom(module=module, names=aliases):
                 self.names.update({alias.asname or alias.name: Name(f"{module}.{alias.name}") for alias in aliases})
             case _ if isinstance(statement, _DEFINITIONS):
-                if statement.name != "_portable":  # ours, and so it differs between releases
+                if statement.name not in HELPER_NAMES:
                     self.names[statement.name] = named("", "definition")(code=ast.unparse(statement))
                     self.defined.add(statement.name)
             case ast.Expr(value=ast.Constant()):

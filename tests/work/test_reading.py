@@ -213,3 +213,9 @@ def test_the_record_sees_an_edit_that_keeps_the_size_and_time_of_a_file(tmp_path
 def test_another_record_is_refused(change):
     with pytest.raises(SerializationError, match=r"damaged|later i6_serialization"):
         parsed_record(json.dumps(json.loads(SAMPLE.read_text()) | change))
+
+
+def test_the_helpers_for_workers_are_no_options():
+    text = ReturnnConfig({"index": ...}).text()
+    assert "_SendConstants" in text
+    assert options_of(statements_of(text)) == options_of(statements_of("index = ..."))
