@@ -18,7 +18,8 @@ from i6_serialization.values.general import without_caches
 from i6_serialization.values.kind import kind_of
 from i6_serialization.values.markers import RECORD
 from i6_serialization.values.origin import cache_clearers, is_library_class
-from i6_serialization.values.reduction import reduction_of
+from i6_serialization.values.plain import LITERALS
+from i6_serialization.values.reduction import Reduction, reduction_of
 
 _STATE_HOOKS = ("__getstate__", "__reduce__", "__reduce_ex__", "__sis_state__")
 
@@ -42,14 +43,23 @@ def dropped_attributes(obj: Any) -> dict[str, Any]:
     cls: type = type(obj)
     if not _may_drop_attributes(cls) or not (added := added_attributes(obj)):
         return {}
-    try:
-        reduction = reduction_of(obj)
-    except Exception:  # whoever pickles the object reports that
-        return {}
-    if isinstance(reduction, str):
+    reduction = _reduction_if_any(obj)
+    if not isinstance(reduction, Reduction):
         return {}
     carried = _names_in({**reduction.attributes, "<state>": reduction.state})
-    return {name: value for name, value in added.items() if name not in carried}
+    # A lock or an open file cannot be carried, and the constructor makes a new one.
+    return {name: value for name, value in added.items() if name not in carried and _can_be_rebuilt(value)}
+
+
+def _reduction_if_any(obj: Any) -> Reduction | str | None:
+    try:
+        return reduction_of(obj)
+    except Exception:  # a reducer may raise anything
+        return None
+
+
+def _can_be_rebuilt(value: Any) -> bool:
+    return type(value) in LITERALS or callable(value) or _reduction_if_any(value) is not None
 
 
 def _names_in(entries: dict[Any, Any]) -> set[Any]:

@@ -4,6 +4,7 @@ import collections
 import copy
 import datetime
 import pickle
+import threading
 
 import pytest
 
@@ -24,6 +25,12 @@ class Open(collections.Counter):
         return type(self), (dict(self),)
 
 
+class Locked(collections.Counter):
+    def __init__(self, *arguments):
+        super().__init__(*arguments)
+        self.lock = threading.Lock()
+
+
 def masked():
     return pytest.importorskip("numpy").ma.array([1, 2], mask=[0, 1], fill_value=0)
 
@@ -40,6 +47,11 @@ def test_a_job_writes_and_hashes_the_attributes_of_the_recipe(make):
     stored = pickle.loads(pickle.dumps(copy.deepcopy(original)))
     assert stored.get() == original.get() and short_hash(stored) == short_hash(original)
     assert execute(stored.get())["value"].source == ["/corpus", 7]
+
+
+def test_a_lock_is_left_to_the_constructor():
+    stored = pickle.loads(pickle.dumps(copy.deepcopy(Assign("value", Locked("ab")))))
+    assert execute(stored.get())["value"].lock.acquire()
 
 
 def test_what_the_users_own_pickling_leaves_out_stays_out():
