@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+from collections.abc import Container, Iterable, Sequence
+from typing import Any, NamedTuple
 
 from i6_serialization.source.scopes import DefinitionNode, FunctionNode, Scope, attribute_chain, parameters_of
 from i6_serialization.watch.syntax import Fragment, Reference
@@ -64,24 +64,33 @@ def changes_in(fragment: Fragment) -> Changes:
 
 
 def changes_by_defining(node: ast.stmt) -> Changes:
-    """Return what a definition's decorators, or the calls in an assignment, may change."""
+    """Return what a definition's decorators may change, or the calls in an assignment."""
     if isinstance(node, DefinitionNode):
         decorators = heads_of(node.decorator_list)
         return Changes(decorators, [], False, decorators)
-    functions = [each.func for each in ast.walk(node) if isinstance(each, ast.Call)]
-    return Changes(heads_of(filter(_changes_its_container, functions)), [], False, heads_of(functions))
+    calls = [each for each in ast.walk(node) if isinstance(each, ast.Call)]
+    methods = heads_of(call.func for call in calls if _changes_its_container(call.func))
+    assigned = {each.id for each in getattr(node, "targets", ()) if isinstance(each, ast.Name)}
+    # As in `Model = register(Model)`. Other calls are made for their result, and at most log or fill a memo.
+    decorators = heads_of(call.func for call in calls if any(getattr(each, "id", "") in assigned for each in call.args))
+    return Changes(methods + decorators, [], False, decorators)
 
 
-def changes_by_subclassing(classes: Sequence[ast.ClassDef], itself: Reference) -> Changes:
-    """Return what a class changes when it gets a subclass, as a registry does; it may have several definitions."""
-    hooks = [each for node in classes for each in node.body if getattr(each, "name", "") == "__init_subclass__"]
+def changes_by_subclassing(classes: Sequence[ast.ClassDef], itself: Reference, hook_names: Container[str]) -> Changes:
+    """Return what the hooks of a class or metaclass change when a new class is made from it, as a registry's do."""
+    hooks = [each for node in classes for each in node.body if getattr(each, "name", "") in hook_names]
     changes = changes_in(Fragment(hooks))
-    if changes.changes_arguments or any(map(_lists_subclasses, classes)):
+    keeps_the_new_class = changes.changes_arguments and any(map(_hands_on_its_class, hooks))
+    if keeps_the_new_class or any(map(_lists_subclasses, classes)):
         changes.targets.append(itself)
-    for metaclass in heads_of(each.value for node in classes for each in node.keywords if each.arg == "metaclass"):
-        changes.callees.append(metaclass)
-        changes.calls.append((metaclass, [itself]))
     return changes
+
+
+def _hands_on_its_class(hook: Any) -> bool:
+    """Tell ``cls.known.append(cls)`` from ``cls.name = "a"``, which changes only the new class."""
+    first = [parameter.arg for parameter in parameters_of(hook)[:1]]
+    owners = {node.value for node in ast.walk(hook) if isinstance(node, ast.Attribute)}
+    return any(isinstance(node, ast.Name) and node.id in first and node not in owners for node in ast.walk(hook))
 
 
 def heads_of(nodes: Iterable[ast.AST]) -> list[Reference]:
@@ -97,7 +106,7 @@ def is_part(node: ast.AST) -> bool:
 
 
 def _changes_its_container(method: ast.AST) -> bool:
-    return isinstance(method, ast.Attribute) and method.attr in _CHANGE_AND_RETURN
+    return isinstance(method, ast.Attribute) and method.attr in _CHANGE_AND_RETURN and is_part(method)
 
 
 def _lists_subclasses(node: ast.AST) -> bool:

@@ -27,12 +27,22 @@ def effects_of(module: Module, names: Names) -> dict[Target, list[Statement]]:
     for statement in module.source.definitions:
         causes = [(module, changes_by_defining(statement.node))]
         if isinstance(statement.node, ast.ClassDef):
-            _, *ancestors = names.lineage(module, statement.node.name)
-            causes += [(other, source.changes_by_subclassing(name)) for other, source, name in ancestors]
+            causes += _changes_by_ancestors(module, statement.node.name, names)
         for target in _changed(causes, names):
             if target.module:  # a library that is called for a result changes only that
                 effects.setdefault(target, {})[statement.position] = by_name(statement)
     return {target: [found[position] for position in sorted(found)] for target, found in effects.items()}
+
+
+def _changes_by_ancestors(home: Module, class_name: str, names: Names) -> Iterator[tuple[Module, Changes]]:
+    """Yield what the user's bases and metaclasses do when this class is made."""
+    for position, (module, source, name) in enumerate(names.lineage(home, class_name)):
+        if position:
+            yield module, source.changes_by_subclassing(name, ("__init_subclass__",))
+        for reference in source.metaclasses_of(name):
+            for other, metaclass, _ in names.resolve(module, reference, Trail()):
+                if other and other.source:
+                    yield other, other.source.changes_by_subclassing(metaclass, ("__new__", "__init__"))
 
 
 def _changed(causes: list[tuple[Module, Changes]], names: Names) -> Iterator[Target]:

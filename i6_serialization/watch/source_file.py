@@ -50,7 +50,7 @@ class SourceFile:
         self.imports: dict[str, list[Reference]] = {"": []}  # at the top level, and inside each summarized global
         self._summaries: dict[str, dict[str, Summary]] = {}
         self._changes: dict[str, Changes] = {}
-        self._subclass_changes: dict[str, Changes] = {}
+        self._subclass_changes: dict[tuple[str, tuple[str, ...]], Changes] = {}
         for position, (conditions, node) in enumerate(_flattened(parsed(content).body)):
             self._index(Statement(position, conditions, node))
         if b"global " in content:  # which spares most files the walk
@@ -132,11 +132,17 @@ class SourceFile:
         """Return the base classes of the class ``name``."""
         return heads_of(base for node in self._classes(name) for base in node.bases)
 
-    def changes_by_subclassing(self, name: str) -> Changes:
-        """Return what the class ``name`` changes when it gets a subclass."""
-        if name not in self._subclass_changes:
-            self._subclass_changes[name] = changes_by_subclassing(self._classes(name), Reference("", (name,)))
-        return self._subclass_changes[name]
+    def metaclasses_of(self, name: str) -> list[Reference]:
+        """Return the metaclass that the class ``name`` gives itself."""
+        keywords = (keyword for node in self._classes(name) for keyword in node.keywords)
+        return heads_of(keyword.value for keyword in keywords if keyword.arg == "metaclass")
+
+    def changes_by_subclassing(self, name: str, hook_names: tuple[str, ...]) -> Changes:
+        """Return what these methods of the class ``name`` change when a new class is made."""
+        if (name, hook_names) not in self._subclass_changes:
+            changes = changes_by_subclassing(self._classes(name), Reference("", (name,)), hook_names)
+            self._subclass_changes[name, hook_names] = changes
+        return self._subclass_changes[name, hook_names]
 
     def _classes(self, name: str) -> list[ast.ClassDef]:
         return [each.node for each in self.bindings.get(name, ()) if isinstance(each.node, ast.ClassDef)]

@@ -107,6 +107,14 @@ def _definition(draft: _Draft) -> Definition:
     return Definition(draft.name, draft.module.file if draft.module else "", draft.digest, uses, members)
 
 
+def _without_use_of(owner: _Draft, method: _Draft) -> _Draft:
+    """Return a method that no longer reaches its whole class, fields and all, by naming it."""
+    if all(used is not owner for used, _ in method.uses):
+        return method
+    uses = [(None, f"self{rest}") if used is owner else (used, rest) for used, rest in method.uses]
+    return dataclasses.replace(method, uses=uses, key="")
+
+
 def _components(start: _Draft) -> Iterator[list[_Draft]]:
     """Yield the strongly connected components that have no keys, inner ones first (the path-based algorithm)."""
     open_drafts, places, boundaries = [start], {start: 0}, [0]
@@ -203,7 +211,8 @@ class _Graph:
             if source.methods_of(name).keys() - {_HASH_METHOD}:
                 draft = self._draft_of(module, name)
                 self._read(draft)
-                yield from (method for method in draft.members if not method.name.endswith(f".{_HASH_METHOD}"))
+                methods = (method for method in draft.members if not method.name.endswith(f".{_HASH_METHOD}"))
+                yield from (_without_use_of(draft, method) for method in methods)
 
     def _local(self, module: Module, qualname: str) -> _Draft:
         draft = _Draft(f"{module.name}.{qualname}", module)

@@ -171,6 +171,7 @@ def test_the_methods_of_a_written_object_are_watched_and_its_fields_are_not(tmp_
             dim: int = 256
             @property
             def inner(self): return 4 * self.dim
+            def wider(self): return Sizes(self.dim + 1)
     """
     recipe = """
         from i6_serialization import *

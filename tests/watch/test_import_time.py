@@ -67,7 +67,7 @@ CASES = {
         "0",
     ),
     "assignment that pops": (f"TABLE = {{33: 1, 0: 2}}\nx = TABLE.pop(33){GIVES_TABLE}", "pop(33)", "pop(0)"),
-    "assignment that registers": (f"{ADD}x = add(33){GIVES_TABLE}", "33", "0"),
+    "assignment that registers": (f"{ADD}x = 33\nx = add(x){GIVES_TABLE}", "33", "0"),
     "function that returns a default": (
         f"{TABLE}def g(c): return TABLE.setdefault(1, c)\ng(33){GIVES_TABLE}",
         "33",
@@ -87,6 +87,13 @@ HARMLESS = {
         "33",
         "0",
     ),
+    "assignment from a copy": (f"{TABLE}x = TABLE.copy().pop(33, 1){GIVES_TABLE}", "33", "0"),
+    "assignment that fills a memo": (
+        "M = {}\ndef g(n): return M.setdefault(n, n)\nx = g(33)\ndef f(): return g(1)",
+        "33",
+        "0",
+    ),
+    "base that marks": (f"class B:\n def __init_subclass__(c): c.name = c.__name__{SUBCLASS}B.__name__", "33", "0"),
     "renamed with its changes": ("OPT = {}\nOPT['a'] = 1\ndef f(): return OPT", "OPT", "OPTIONS"),
 }
 
