@@ -6,6 +6,7 @@ import argparse
 import contextlib
 import difflib
 import functools
+import glob
 import inspect
 import itertools
 import sys
@@ -86,11 +87,16 @@ def _without_marking() -> Iterator[None]:
         yield
         return
     original = jobs.Job._sis_finished
-    jobs.Job._sis_finished = lambda job: jobs.job_finished(job._sis_path())
+    jobs.Job._sis_finished = lambda job: jobs.job_finished(job._sis_path()) or _has_only_finished_tasks(job)
     try:
         yield
     finally:
         jobs.Job._sis_finished = original
+
+
+def _has_only_finished_tasks(job: Any) -> bool:
+    has_run = any(glob.iglob("finished.*", root_dir=job._sis_path()))
+    return has_run and job._sis_runnable() and all(task.finished() for task in job._sis_tasks())
 
 
 def load_target(spelling: Spelling, *, is_single: bool = False) -> Target:

@@ -339,8 +339,9 @@ def test_an_async_config_leaves_no_mark_in_the_work_folder(setup):
     setup.edit("    search = StepJob", "    return training.out_model\n    search = StepJob")
     setup.edit('    experiment("base", 4)', '    await tk.async_run(experiment("base", 4))')
     (setup.job("ctc/base/training") / "finished").unlink()
-    assert "waits for results" in setup.accept("--keep")
-    assert setup.command("lock", "config").returncode == 0
+    setup.accept("--keep")
+    result = setup.command("lock", "config")
+    assert result.returncode == 0 and "waits for results" not in result.stderr
     assert not (setup.job("ctc/base/training") / "finished").exists()
 
 
