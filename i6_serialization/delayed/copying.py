@@ -63,15 +63,13 @@ class Copier:
             return memo[identity]
         twin: Any
         if cls is dict:
-            for key in value:
+            twin = memo[identity] = value.copy()
+            for key, entry in value.items():
                 if type(key) not in ATOMS:
-                    break
-            else:
-                twin = memo[identity] = value.copy()
-                for key, entry in value.items():
-                    if type(entry) not in ATOMS:
-                        twin[key] = self._value(entry)
-                return twin
+                    return self._with_copied_keys(value, twin)
+                if type(entry) not in ATOMS:
+                    twin[key] = self._value(entry)
+            return twin
         if cls is list:
             twin = memo[identity] = value.copy()
             for index, entry in enumerate(value):
@@ -93,6 +91,12 @@ class Copier:
         if cls is not types.FunctionType and cls is not type and getattr(cls, "_sis_path", None) is not True:
             self._prepare()
         return copy.deepcopy(value, memo)
+
+    def _with_copied_keys(self, mapping: dict[Any, Any], twin: dict[Any, Any]) -> dict[Any, Any]:
+        twin.clear()
+        for key, entry in mapping.items():
+            twin[self._value(key)] = self._value(entry)
+        return twin
 
     def _tuple(self, value: tuple[Any, ...]) -> Any:
         entries = list(map(self._value, value))

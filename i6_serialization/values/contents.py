@@ -122,10 +122,12 @@ def objects_within(root: Any, *, with_keys: bool = True, by_attributes: bool = F
             continue
         seen[id(obj)] = obj
         if cls is dict:
-            if not ATOMS.issuperset(map(type, obj.values())):
-                pending += obj.values()
-            if not ATOMS.issuperset(map(type, obj)):
-                pending += obj
+            for part in obj.values():  # plain loops are quickest for the small containers of a config
+                if type(part) not in ATOMS:
+                    pending.append(part)
+            for part in obj:
+                if type(part) not in ATOMS:
+                    pending.append(part)
         elif cls is list or cls is tuple:
             if not ATOMS.issuperset(map(type, obj)):
                 pending += obj
