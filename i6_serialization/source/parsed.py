@@ -14,7 +14,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from i6_serialization.source.indentation import split_lines
-from i6_serialization.source.scopes import DefinitionNode, Scopes, bound_name
+from i6_serialization.source.scopes import DefinitionNode, Scopes, bound_name, is_for_type_checkers
 
 # Texts that came with pickled functions, by file name. Whoever uses one checks it against the live code.
 remembered_texts: dict[str, dict[str, None]] = {}
@@ -61,8 +61,9 @@ class ParsedFile:
     @functools.cached_property
     def names_imported_at_run_time(self) -> set[str]:
         """The names that the module's imports bind, without those that only a type checker sees."""
-        branches = [node for node in self.scopes.around if isinstance(node, ast.If)]
-        for_types = [branch for branch in branches if ast.unparse(branch.test).rpartition(".")[2] == "TYPE_CHECKING"]
+        for_types = [
+            node for node in self.scopes.around if isinstance(node, ast.If) and is_for_type_checkers(node.test)
+        ]
         idle = {node for branch in for_types for statement in branch.body for node in ast.walk(statement)}
         on_top = [node for node, scope in self.scopes.around.items() if scope.kind == "module" and node not in idle]
         return {bound_name(node) or "" for node in on_top if isinstance(node, ast.alias)}

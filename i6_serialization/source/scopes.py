@@ -150,6 +150,11 @@ class Scopes:
         return [(child, home) for nodes, home in ((outer, scope), (typed, middle), (body, inner)) for child in nodes]
 
 
+def is_for_type_checkers(test: ast.expr) -> bool:
+    """Tell whether the condition of an ``if`` is ``TYPE_CHECKING``, with or without its module."""
+    return "TYPE_CHECKING" in (getattr(test, "id", None), getattr(test, "attr", None))
+
+
 def bound_name(node: ast.AST) -> str | None:
     """Return the variable that ``node`` itself binds or deletes, if any."""
     if isinstance(node, ast.Name):

@@ -8,7 +8,7 @@ import functools
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
-from i6_serialization.source.scopes import DefinitionNode
+from i6_serialization.source.scopes import DefinitionNode, is_for_type_checkers
 from i6_serialization.watch.changes import Changes, changes_by_subclassing, changes_in, heads_of, is_part
 from i6_serialization.watch.syntax import Fragment, Reference, Summary, imported_names, parsed
 
@@ -226,4 +226,4 @@ def _is_false_on_import(test: ast.expr) -> bool:
     if isinstance(test, ast.Compare):
         sides = {getattr(side, "id", None) or getattr(side, "value", None) for side in (test.left, *test.comparators)}
         return isinstance(test.ops[0], ast.Eq) and sides == {"__name__", "__main__"}
-    return "TYPE_CHECKING" in (getattr(test, "id", None), getattr(test, "attr", None))
+    return is_for_type_checkers(test)

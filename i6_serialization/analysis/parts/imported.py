@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 from i6_serialization.analysis.parts.beside_hash import is_returnn_config
 from i6_serialization.errors import SerializationError
+from i6_serialization.values.contents import is_job
 from i6_serialization.watch.names import is_never_own
 from i6_serialization.watch.syntax import imports_in_text, summary_of_text
 from i6_serialization.watch.watcher import Imported
@@ -75,7 +76,7 @@ class NeedsFinder:
             return _folder_of(getattr(value, "import_path", None))
         if family & {"NonhashedCode", "CodeWrapper"} and isinstance(code := getattr(value, "code", None), str):
             return self.imports_in(code)
-        return _definition_behind(value) if callable(value) else _instance_of(type(value))
+        return _definition_behind(value) if callable(value) else _class_behind(value)
 
     def imports_in(self, text: str) -> list[Need]:
         """Return what the import statements of pasted code bring in."""
@@ -85,12 +86,13 @@ class NeedsFinder:
         return self._imports[text]
 
 
-def _instance_of(cls: type) -> list[Need]:
+def _class_behind(value: Any) -> list[Need]:
+    cls = type(value)
     module = str(cls.__module__)
     if is_never_own(module.partition(".")[0]):
         return []
-    is_job = hasattr(cls, "_sis_id")  # it has an entry of its own, and no config imports its class
-    return [] if is_job else [Instance(module, cls.__qualname__)]
+    # A job has an entry of its own, and no config imports its class.
+    return [] if is_job(value) else [Instance(module, cls.__qualname__)]
 
 
 def _as_written(need: Need) -> Need:
